@@ -1,6 +1,6 @@
 //! The name of a cluster or of a managed instance group.
 
-use std::{cmp::Ordering, fmt, ops::Range, str::FromStr, sync::Arc};
+use std::{cell::RefCell, cmp::Ordering, fmt, ops::Range, str::FromStr, sync::Arc};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 use utoipa::ToSchema;
@@ -249,7 +249,15 @@ impl Serialize for Target {
 
 impl<'de> Deserialize<'de> for Target {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Borrowed::deserialize(deserializer)?.0.parse().map_err(D::Error::custom)
+        thread_local! {
+            /// A record names its target once for each of its operations, and is read for every event.
+            static LAST: RefCell<Option<Target>> = const { RefCell::new(None) };
+        }
+        let Borrowed(text) = Borrowed::deserialize(deserializer)?;
+        LAST.with_borrow_mut(|last| match last {
+            Some(last) if *last.full_name == *text => Ok(last.clone()),
+            _ => Ok(last.insert(text.parse().map_err(D::Error::custom)?).clone()),
+        })
     }
 }
 
