@@ -14,6 +14,8 @@ use crate::{engine::StoreError, rules::FORMAT};
 
 /// "AllC", in the header of every file of ours.
 const APPLICATION_ID: u32 = u32::from_be_bytes(*b"AllC");
+const SCHEMA: &str = include_str!("schema.sql");
+/// Those that every format has.
 const TABLES: [&str; 6] = ["records", "operations", "notices", "exports", "projects", "unusables"];
 
 /// Every page of a file up to this size is checked. Beyond it that would slow start-up, so only each table's ends are.
@@ -81,20 +83,15 @@ pub(super) fn open(path: &Path) -> Result<Opened, Refusal> {
     let lock = lock(path)?;
     let main = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
     main.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -4096")?;
-    if format_of(&main)? == 0 {
-        // Before the switch to a write-ahead log, so that the file's own header always says whose it is.
-        let schema = include_str!("schema.sql");
-        main.execute_batch(&format!(
-            "BEGIN; {schema} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; COMMIT"
-        ))?;
-    } else if format_of(&main)? < FORMAT {
-        // Records are converted as they are read, and an earlier release could not read what is then written.
-        main.pragma_update(None, "user_version", FORMAT)?;
-    }
-    main.execute_batch(include_str!("additions.sql"))?;
-    // Each checkpoint costs two more syncs, so the log may reach 16 MB before one.
+    // An older file is marked too: records are converted as they are read, and its release could not read them after that.
+    let marks = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};");
+    let marks = if format_of(&main)? < FORMAT { &marks } else { "" };
+    // Before the switch to a write-ahead log, so that the file's own header always says whose it is. Until then each
+    // transaction takes four syncs, so there is only one.
+    main.execute_batch(&format!("BEGIN; {marks} {SCHEMA} COMMIT"))?;
+    // A checkpoint writes a page once however often it has changed, so the log may reach 32 MiB before one.
     main.execute_batch(
-        "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432",
+        "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 33554432",
     )?;
     // The first read creates the log, by which readers know that the file may change.
     format_of(&main)?;
@@ -116,18 +113,14 @@ pub(super) fn open_to_import(path: &Path) -> Result<Opened, Refusal> {
     main.busy_timeout(IMPORT_PATIENCE)?;
     main.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 16000")?;
     main.execute_batch(IMPORT_CACHE)?;
-    main.execute_batch(include_str!("additions.sql"))?;
+    main.execute_batch(SCHEMA)?;
     Ok(Opened { lists: connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?, main, lock: None })
 }
 
 /// A database that only this connection sees. What outgrows its cache goes to a file with no name.
 pub(super) fn temporary() -> Result<Connection, Refusal> {
     let connection = connect("", OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
-    for statements in
-        [IMPORT_CACHE, "PRAGMA journal_mode = MEMORY", include_str!("schema.sql"), include_str!("additions.sql")]
-    {
-        connection.execute_batch(statements)?;
-    }
+    connection.execute_batch(&format!("{IMPORT_CACHE}; PRAGMA journal_mode = MEMORY; {SCHEMA}"))?;
     Ok(connection)
 }
 
