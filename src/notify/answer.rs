@@ -2,7 +2,9 @@
 
 use jiff::{SignedDuration, Timestamp, fmt::rfc2822::DateTimeParser};
 use reqwest::{Response, StatusCode, header::RETRY_AFTER};
+use secrecy::ExposeSecret;
 
+use super::address::Address;
 use crate::{
     engine::{Clock, Undelivered},
     rules::Setback,
@@ -11,25 +13,17 @@ use crate::{
 /// A longer `Retry-After` is cut to this, so that one wrong header cannot silence a receiver for days.
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_hours(1);
 
-/// Whom the request was for.
-#[derive(Clone, Copy)]
-pub(super) enum Addressee<'a> {
-    /// It names what is wrong in one word, such as `channel_is_archived`.
-    Slack {
-        url: &'a str,
-    },
-    PagerDuty,
-    Webhook,
-    /// The URL of a stored wait.
-    Caller,
+pub(super) fn for_now(why: impl ToString) -> Undelivered {
+    Undelivered::ForNow(Setback::new(why.to_string()))
 }
 
+/// There is no `receiver` for the callback of a stored wait.
 pub(super) async fn read(
     answer: reqwest::Result<Response>,
-    addressee: Addressee<'_>,
+    receiver: Option<&Address>,
     clock: &Clock,
 ) -> Result<(), Undelivered> {
-    let mut response = answer.map_err(|error| Undelivered::ForNow(Setback::new(no_answer(&error))))?;
+    let mut response = answer.map_err(|error| for_now(no_answer(&error)))?;
     let status = response.status();
     if status.is_success() {
         return Ok(());
@@ -41,17 +35,21 @@ pub(super) async fn read(
     let is_word =
         |text: &str| (1..=64).contains(&text.len()) && text.bytes().all(|b| b.is_ascii_lowercase() || b == b'_');
     // PagerDuty answers a wrong key as it does a wrong event.
-    let is_wrong_key = matches!(addressee, Addressee::PagerDuty) && body.to_ascii_lowercase().contains("routing");
-    let why = match addressee {
+    let is_wrong_key =
+        matches!(receiver, Some(Address::PagerDuty { .. })) && body.to_ascii_lowercase().contains("routing");
+    let why = match receiver {
         _ if status.is_redirection() => format!("it answered {status}, and redirects are not followed"),
         _ if is_wrong_key => format!("it answered {status}: the integration key is wrong"),
-        Addressee::Slack { url } if is_word(&body) && !url.contains(&*body) => format!("it answered {status}: {body}"),
+        // Slack names what is wrong in one word, such as `channel_is_archived`.
+        Some(Address::Slack { url }) if is_word(&body) && !url.expose_secret().contains(&*body) => {
+            format!("it answered {status}: {body}")
+        }
         _ => format!("it answered {status}"),
     };
-    let is_final = match addressee {
-        Addressee::Caller => matches!(status, StatusCode::NOT_FOUND | StatusCode::GONE),
+    let is_final = match receiver {
+        None => matches!(status, StatusCode::NOT_FOUND | StatusCode::GONE),
         // These are about the message. Any other, such as that of a revoked webhook, can be mended.
-        _ => {
+        Some(_) => {
             !is_wrong_key
                 && matches!(
                     status,

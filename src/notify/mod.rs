@@ -7,28 +7,30 @@ mod pagerduty;
 mod slack;
 mod summary;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use async_trait::async_trait;
-use reqwest::RequestBuilder;
+use reqwest::{Client, RequestBuilder};
 use secrecy::ExposeSecret;
+use serde::Serialize;
 
-use self::{address::Address, answer::Addressee};
+use self::{address::Address, answer::for_now};
 pub use self::{
     address::Addresses,
     origins::{CallbackOrigins, Origin},
 };
 use crate::{
     api::CallbackBody,
-    engine::{Clock, Courier, PortError, Undelivered},
+    engine::{Clock, Courier, PortError, Undelivered, error_chain},
     google::{Credentials, client_builder},
     model::Notice,
-    rules::{Ending, Setback},
+    rules::Ending,
 };
 
 /// The [`Courier`] of a real service. It follows no redirect.
 pub struct HttpCourier {
-    http: reqwest::Client,
+    /// Built when it is needed, since reading the certificate roots would be much of a start.
+    http: LazyLock<reqwest::Result<Client>>,
     addresses: BTreeMap<String, Address>,
     origins: CallbackOrigins,
     credentials: Credentials,
@@ -44,38 +46,39 @@ impl HttpCourier {
         clock: Clock,
     ) -> Result<Self, PortError> {
         // HTTP/2 would put every request to a host on one connection, where a stalled one holds up the rest.
-        let http = client_builder().http1_only().build().map_err(|error| PortError::new("set up a client", error))?;
+        let http: LazyLock<_> = LazyLock::new(|| client_builder().http1_only().build());
+        // A service that must page someone does not start unless it can.
+        if !addresses.is_empty()
+            && let Err(error) = &*http
+        {
+            return Err(PortError::new("set up a client", error_chain(error)));
+        }
         Ok(Self { http, addresses, origins, credentials, clock })
     }
 
-    async fn post(&self, request: RequestBuilder, addressee: Addressee<'_>) -> Result<(), Undelivered> {
-        answer::read(request.send().await, addressee, &self.clock).await
+    fn request(&self, url: &str, body: &impl Serialize) -> Result<RequestBuilder, Undelivered> {
+        let http =
+            self.http.as_ref().map_err(|error| for_now(format!("cannot set up a client: {}", error_chain(error))))?;
+        Ok(http.post(url).json(body))
     }
 }
 
 #[async_trait]
 impl Courier for HttpCourier {
     async fn page(&self, receiver: &str, notice: &Notice) -> Result<(), Undelivered> {
-        let unknown = || Undelivered::ForNow(Setback::new("this instance was not given its secrets"));
-        match self.addresses.get(receiver).ok_or_else(unknown)? {
-            Address::Slack { url } => {
-                let request = self.http.post(url.expose_secret()).json(&slack::message(notice));
-                self.post(request, Addressee::Slack { url: url.expose_secret() }).await
-            }
+        let address = self.addresses.get(receiver).ok_or_else(|| for_now("this instance was not given its secrets"))?;
+        let request = match address {
+            Address::Slack { url } => self.request(url.expose_secret(), &slack::message(notice))?,
             Address::PagerDuty { url, key } => {
-                let event = pagerduty::event(notice, key.expose_secret());
-                self.post(self.http.post(url.expose_secret()).json(&event), Addressee::PagerDuty).await
+                self.request(url.expose_secret(), &pagerduty::event(notice, key.expose_secret()))?
             }
             Address::Webhook { url } => {
-                let request = self.http.post(url.expose_secret()).json(notice);
+                let request = self.request(url.expose_secret(), notice)?;
                 let headers = notice.cloud_event_attributes().into_iter();
-                self.post(
-                    headers.fold(request, |request, (name, value)| request.header(name, value)),
-                    Addressee::Webhook,
-                )
-                .await
+                headers.fold(request, |request, (name, value)| request.header(name, value))
             }
-        }
+        };
+        answer::read(request.send().await, Some(address), &self.clock).await
     }
 
     fn allowed_origin(&self, callback_url: &str) -> Result<String, String> {
@@ -84,14 +87,13 @@ impl Courier for HttpCourier {
 
     async fn call_back(&self, callback_url: &str, wait_id: &str, ending: &Ending) -> Result<(), Undelivered> {
         // The settings may have changed since the wait was stored, or differ between instances during a deploy.
-        let url = self.origins.allow(callback_url).map_err(|why| Undelivered::ForNow(Setback::new(why)))?;
+        let url = self.origins.allow(callback_url).map_err(for_now)?;
         let body = CallbackBody { wait_id, verdict: &ending.verdict, status: &ending.status };
-        let mut request = self.http.post(url.clone()).json(&body);
+        let mut request = self.request(url.as_str(), &body)?;
         if self.origins.is_workflows(&url) {
-            let token = self.credentials.access_token().await;
-            let token = token.map_err(|error| Undelivered::ForNow(Setback::new(error.to_string())))?;
+            let token = self.credentials.access_token().await.map_err(for_now)?;
             request = request.bearer_auth(token.expose_secret());
         }
-        self.post(request, Addressee::Caller).await
+        answer::read(request.send().await, None, &self.clock).await
     }
 }
