@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use globset::GlobBuilder;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Deserializer, de::Error as _};
 
 use super::{
+    overrides::{self, Matches},
     receivers,
     values::{KubernetesMode, Policy, TargetPolicy},
 };
@@ -36,9 +36,6 @@ pub const OPERATION_TYPES: &[&str] = &[
 
 /// With a cluster's own 64, these fit a Pub/Sub message's 100 attributes.
 const LABEL_LIMIT: usize = 16;
-
-/// Each pattern is compiled at the start, and tried in turn for each target.
-const OVERRIDE_LIMIT: usize = 2_000;
 
 /// A policy that cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -96,11 +93,6 @@ impl Policy {
         top.quiet = quiet.map(Length).or(top.quiet);
         top.kubernetes = kubernetes.or(top.kubernetes);
         let tables = std::mem::take(&mut top.overrides);
-        if tables.len() > OVERRIDE_LIMIT {
-            let why =
-                format!("there are {}, and the limit is {OVERRIDE_LIMIT}; join some with * or {{a,b}}", tables.len());
-            return Err(PolicyError::new("override", why));
-        }
         let receivers = receivers::read(std::mem::take(&mut top.notify));
         let receivers = receivers.map_err(|(place, why)| PolicyError::new(place, why))?;
         let base = top.apply("", TargetPolicy::default())?;
@@ -112,21 +104,14 @@ impl Policy {
             if !table.notify.is_empty() {
                 return Err(PolicyError::new(format!("{at}notify"), "belongs at the top level, with a selector"));
             }
-            let glob = compile(table.pattern.as_deref()).map_err(|why| PolicyError::new(format!("{at}match"), why))?;
+            let glob = overrides::parse(table.pattern.as_deref())
+                .map_err(|why| PolicyError::new(format!("{at}match"), why))?;
             Ok((glob, table.apply(&at, base.clone())?))
         });
-        Ok(Self { overrides: overrides.collect::<Result<_, _>>()?, base, receivers })
+        let (globs, overrides): (Vec<_>, _) = overrides.collect::<Result<_, _>>()?;
+        let matches = Matches::compile(&globs).map_err(|error| PolicyError::new("override", error.to_string()))?;
+        Ok(Self { base, receivers, overrides, matches })
     }
-}
-
-fn compile(pattern: Option<&str>) -> Result<globset::GlobMatcher, String> {
-    let pattern = pattern.filter(|pattern| pattern.starts_with("projects/") || pattern.starts_with('*'));
-    let pattern = pattern.ok_or("must be a pattern for whole names, like \"projects/*/locations/*/clusters/ci-*\"")?;
-    // `Glob::compile_matcher` panics on a pattern that is too big for the regex engine.
-    if pattern.len() > 512 || pattern.matches('{').count() > 16 {
-        return Err("is too long: the limits are 512 bytes and 16 braces".to_owned());
-    }
-    Ok(GlobBuilder::new(pattern).case_insensitive(true).build().map_err(|error| error.to_string())?.compile_matcher())
 }
 
 #[derive(Deserialize)]
@@ -319,11 +304,13 @@ ignore = true
     }
 
     #[test]
-    fn too_many_overrides_are_refused_before_any_is_compiled() {
-        let error =
-            |count| Policy::parse(&"[[override]]\nmatch = \"*[\"\n".repeat(count), None).unwrap_err().to_string();
-        assert!(error(OVERRIDE_LIMIT + 1).starts_with("override: there are 2001, and the limit is 2000"));
-        assert!(error(OVERRIDE_LIMIT).starts_with("override[0].match: error parsing glob"));
+    fn a_file_may_be_full_of_overrides() {
+        let entry = |number| format!("[[override]]\nmatch = '*/c{number}'\nquiet = '{number}s'\n");
+        let text: String = (0..20_000).map(entry).collect();
+        let policy =
+            Policy::parse(&format!("{text}[[override]]\nmatch = '*/clusters/c*'\nquiet = '7s'"), None).unwrap();
+        let names = ["c0", "c63", "c64", "c19999", "c20000", "web"];
+        assert_eq!(names.map(|name| for_cluster(&policy, name).quiet.as_secs()), [0, 63, 64, 19_999, 7, 60]);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! The windows and deadlines that apply to each target, and the file that sets them.
 
 mod file;
+mod overrides;
 mod receivers;
 mod values;
 

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use globset::GlobMatcher;
 use jiff::{SignedDuration, Timestamp};
 
-use super::receivers::Receiver;
+use super::{overrides::Matches, receivers::Receiver};
 use crate::model::{Reason, Target};
 
 /// A whole policy: its top-level values, and its overrides.
@@ -15,14 +14,14 @@ pub struct Policy {
     pub base: TargetPolicy,
     /// Who is paged.
     pub receivers: Vec<Receiver>,
-    pub(super) overrides: Vec<(GlobMatcher, TargetPolicy)>,
+    pub(super) overrides: Vec<TargetPolicy>,
+    pub(super) matches: Matches,
 }
 
 impl Policy {
     /// Whether it looks inside any cluster.
     pub fn reads_kubernetes(&self) -> bool {
-        let overrides = self.overrides.iter().map(|(_, policy)| policy);
-        overrides.chain([&self.base]).any(|policy| policy.kubernetes != KubernetesMode::Off)
+        self.overrides.iter().chain([&self.base]).any(|policy| policy.kubernetes != KubernetesMode::Off)
     }
 
     /// The first matching override, or else the top-level values.
@@ -30,8 +29,7 @@ impl Policy {
         if self.overrides.is_empty() {
             return &self.base;
         }
-        let name = target.to_string();
-        self.overrides.iter().find(|(glob, _)| glob.is_match(&name)).map_or(&self.base, |(_, policy)| policy)
+        self.matches.first(&target.to_string()).map_or(&self.base, |index| &self.overrides[index])
     }
 }
 
