@@ -1,10 +1,9 @@
-//! What a handler is given: the service, the target in its path, and its parameters.
+//! What a handler is given: the target in its path, and its parameters.
 
 use axum::{
     extract::{FromRequestParts, Path, rejection::PathRejection},
     http::request::Parts,
 };
-use tokio_util::sync::CancellationToken;
 use utoipa::IntoParams;
 
 use super::refusal::Refusal;
@@ -15,13 +14,6 @@ use crate::{
 };
 
 pub(super) const TARGET: &str = "/v1/projects/{project}/{scope}/{location}/{collection}/{name}";
-
-#[derive(Clone)]
-pub(super) struct Service {
-    pub engine: Engine,
-    /// Cancelled at shutdown, when waiters must be sent elsewhere.
-    pub closing: CancellationToken,
-}
 
 #[derive(serde::Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
@@ -43,17 +35,17 @@ pub(super) struct TargetPath {
 /// The target that a path names, with a known project number replaced by the id.
 pub(super) struct Named(pub Target);
 
-impl FromRequestParts<Service> for Named {
+impl FromRequestParts<Engine> for Named {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, service: &Service) -> Result<Self, Refusal> {
-        let path = Path::from_request_parts(parts, service).await;
+    async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Result<Self, Refusal> {
+        let path = Path::from_request_parts(parts, engine).await;
         let Path(TargetPath { project, scope, location, collection, name }) =
             path.map_err(|rejection| Refusal::bad_request(rejection.body_text()))?;
         let full_name = format!("projects/{project}/{scope}/{location}/{collection}/{name}");
         let target = Target::typed(&full_name).map_err(Refusal::bad_request)?;
         if is_project_number(target.project())
-            && let Some(id) = service.engine.projects().numbered(target.project()).await?
+            && let Some(id) = engine.projects().numbered(target.project()).await?
         {
             return target.in_project(&id).map(Self).map_err(Refusal::bad_request);
         }
@@ -69,10 +61,10 @@ pub(super) fn stored_id(id: Result<Path<String>, PathRejection>) -> Option<Strin
 /// A route's parameters.
 pub(super) struct Params<Q>(pub Q);
 
-impl<Q: Query> FromRequestParts<Service> for Params<Q> {
+impl<Q: Query> FromRequestParts<Engine> for Params<Q> {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, _: &Service) -> Result<Self, Refusal> {
+    async fn from_request_parts(parts: &mut Parts, _: &Engine) -> Result<Self, Refusal> {
         Q::from_query_string(parts.uri.query().unwrap_or_default()).map(Self).map_err(Refusal::bad_request)
     }
 }

@@ -11,7 +11,6 @@ use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{
     body::{EVENT_LIMIT, receive},
-    extract::Service,
     refusal::Refusal,
 };
 use crate::{
@@ -23,10 +22,7 @@ use crate::{
 /// Eventarc gives up after ten seconds, and an expired deadline slows the whole subscription more than a 503 does.
 const EVENT_DEADLINE: Duration = Duration::from_secs(8);
 
-pub(super) async fn event(
-    State(Service { engine, .. }): State<Service>,
-    request: Request,
-) -> Result<Response, Refusal> {
+pub(super) async fn event(State(engine): State<Engine>, request: Request) -> Result<Response, Refusal> {
     let work = async {
         let (headers, body) =
             receive(request, EVENT_LIMIT).await.inspect_err(|_| engine.writer.count_event("refused"))?;
@@ -63,10 +59,7 @@ struct CheckTask {
     generation: u64,
 }
 
-pub(super) async fn check(
-    State(Service { engine, .. }): State<Service>,
-    request: Request,
-) -> Result<StatusCode, Refusal> {
+pub(super) async fn check(State(engine): State<Engine>, request: Request) -> Result<StatusCode, Refusal> {
     let CheckTask { target, generation } = parse(&receive(request, EVENT_LIMIT).await?.1)?;
     engine.wake(&target, generation).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -77,10 +70,7 @@ struct SweepTask {
     project: Option<String>,
 }
 
-pub(super) async fn sweep(
-    State(Service { engine, .. }): State<Service>,
-    request: Request,
-) -> Result<StatusCode, Refusal> {
+pub(super) async fn sweep(State(engine): State<Engine>, request: Request) -> Result<StatusCode, Refusal> {
     let (_, body) = receive(request, EVENT_LIMIT).await?;
     let SweepTask { project } = if body.trim_ascii().is_empty() { SweepTask::default() } else { parse(&body)? };
     match project {

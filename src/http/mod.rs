@@ -7,10 +7,10 @@ mod extract;
 mod ingest;
 mod mute;
 pub mod openapi;
-mod page;
 mod read;
 mod refusal;
 mod router;
+mod status_page;
 mod stored_waits;
 mod wait;
 

@@ -9,11 +9,12 @@ use axum::{
 use super::{
     access::Muters,
     body::{REQUEST_LIMIT, receive},
-    extract::{Named, Params, Service, TARGET, TargetPath},
+    extract::{Named, Params, TARGET, TargetPath},
     refusal::Refusal,
 };
 use crate::{
     api::{MuteRequest, ProblemDetails, Query, UnmuteQuery},
+    engine::Engine,
     model::{Mute, Status},
 };
 
@@ -27,7 +28,7 @@ use crate::{
     ),
 )]
 pub(super) async fn mute(
-    State(Service { engine, .. }): State<Service>,
+    State(engine): State<Engine>,
     Extension(muters): Extension<Muters>,
     Named(target): Named,
     request: Request,
@@ -52,7 +53,7 @@ pub(super) async fn mute(
     ),
 )]
 pub(super) async fn unmute(
-    State(Service { engine, .. }): State<Service>,
+    State(engine): State<Engine>,
     Extension(muters): Extension<Muters>,
     Named(target): Named,
     Params(UnmuteQuery { by }): Params<UnmuteQuery>,

@@ -8,7 +8,7 @@ use axum::{
 use serde_json::{Value, json};
 
 use super::{
-    extract::{Named, Params, Service, TARGET, TargetPath, stored_id},
+    extract::{Named, Params, TARGET, TargetPath, stored_id},
     refusal::Refusal,
 };
 use crate::{
@@ -34,7 +34,7 @@ pub(super) async fn health() -> Json<Value> {
     responses((status = OK, description = "A page of it.", body = TargetList)),
 )]
 pub(super) async fn targets(
-    State(Service { engine, .. }): State<Service>,
+    State(engine): State<Engine>,
     Params(TargetsQuery { project, phase, selector, page }): Params<TargetsQuery>,
 ) -> Answer<TargetList> {
     let unwatched = project.as_deref().is_some_and(|project| !engine.config().watches(project));
@@ -54,7 +54,7 @@ pub(super) async fn targets(
         (status = NOT_FOUND, description = "It is not known.", body = ProblemDetails, content_type = "application/problem+json"),
     ),
 )]
-pub(super) async fn status(State(Service { engine, .. }): State<Service>, Named(target): Named) -> Answer<Status> {
+pub(super) async fn status(State(engine): State<Engine>, Named(target): Named) -> Answer<Status> {
     engine.reader.status(&target).await?.map(Json).ok_or_else(|| Refusal::unknown(engine.config(), &target))
 }
 
@@ -66,7 +66,7 @@ pub(super) async fn status(State(Service { engine, .. }): State<Service>, Named(
         (status = NOT_FOUND, description = "It is not known.", body = ProblemDetails, content_type = "application/problem+json"),
     ),
 )]
-pub(super) async fn live(State(Service { engine, .. }): State<Service>, Named(target): Named) -> Answer<Status> {
+pub(super) async fn live(State(engine): State<Engine>, Named(target): Named) -> Answer<Status> {
     engine.reader.live_status(&target).await?.map(Json).ok_or_else(|| Refusal::unknown(engine.config(), &target))
 }
 
@@ -76,10 +76,10 @@ pub(super) async fn live(State(Service { engine, .. }): State<Service>, Named(ta
     responses((status = OK, description = "A page of it.", body = OperationList)),
 )]
 pub(super) async fn all_operations(
-    State(service): State<Service>,
+    State(engine): State<Engine>,
     Params(query): Params<TrailQuery>,
 ) -> Answer<OperationList> {
-    trail(&service.engine, None, query).await
+    trail(&engine, None, query).await
 }
 
 /// One target's audit trail
@@ -88,11 +88,11 @@ pub(super) async fn all_operations(
     responses((status = OK, description = "A page of it.", body = OperationList)),
 )]
 pub(super) async fn operations(
-    State(service): State<Service>,
+    State(engine): State<Engine>,
     Named(target): Named,
     Params(query): Params<TrailQuery>,
 ) -> Answer<OperationList> {
-    trail(&service.engine, Some(target), query).await
+    trail(&engine, Some(target), query).await
 }
 
 async fn trail(engine: &Engine, target: Option<Target>, query: TrailQuery) -> Answer<OperationList> {
@@ -107,8 +107,8 @@ async fn trail(engine: &Engine, target: Option<Target>, query: TrailQuery) -> An
     get, path = "/v1/report", operation_id = "getReport", params(ReportQuery, SearchQuery),
     responses((status = OK, description = "The report.", body = Report)),
 )]
-pub(super) async fn report(State(service): State<Service>, Params(query): Params<ReportQuery>) -> Answer<Report> {
-    let trail = service.engine.trail();
+pub(super) async fn report(State(engine): State<Engine>, Params(query): Params<ReportQuery>) -> Answer<Report> {
+    let trail = engine.trail();
     let search = query.search.resolve(query.target, trail.now).map_err(Refusal::bad_request)?;
     if search.filter.until.is_none() && search.filter.since > Some(trail.now) {
         return Err(Refusal::bad_request("since is in the future"));
@@ -122,11 +122,11 @@ pub(super) async fn report(State(service): State<Service>, Params(query): Params
     responses((status = OK, description = "A page of them.", body = NoticeList)),
 )]
 pub(super) async fn notices(
-    State(service): State<Service>,
+    State(engine): State<Engine>,
     Named(target): Named,
     Params(page): Params<PageQuery>,
 ) -> Answer<NoticeList> {
-    let Page { items, next } = service.engine.store().notices(&target, &page.into()).await?;
+    let Page { items, next } = engine.store().notices(&target, &page.into()).await?;
     Ok(Json(NoticeList { notices: items, next_page_token: next }))
 }
 
@@ -135,8 +135,8 @@ pub(super) async fn notices(
     get, path = "/v1/unusable", operation_id = "listUnusable", params(PageQuery),
     responses((status = OK, description = "A page of them.", body = UnusableList)),
 )]
-pub(super) async fn unusables(State(service): State<Service>, Params(page): Params<PageQuery>) -> Answer<UnusableList> {
-    let Page { items, next } = service.engine.store().unusables(&page.into()).await?;
+pub(super) async fn unusables(State(engine): State<Engine>, Params(page): Params<PageQuery>) -> Answer<UnusableList> {
+    let Page { items, next } = engine.store().unusables(&page.into()).await?;
     Ok(Json(UnusableList { unusable: items, next_page_token: next }))
 }
 
@@ -150,10 +150,10 @@ pub(super) async fn unusables(State(service): State<Service>, Params(page): Para
     ),
 )]
 pub(super) async fn unusable(
-    State(service): State<Service>,
+    State(engine): State<Engine>,
     id: Result<Path<String>, PathRejection>,
 ) -> Answer<Unusable> {
     let missing = || Refusal::new(StatusCode::NOT_FOUND, "no payload is kept under that id");
     let id = stored_id(id).ok_or_else(missing)?;
-    service.engine.store().unusable(&id).await?.map(Json).ok_or_else(missing)
+    engine.store().unusable(&id).await?.map(Json).ok_or_else(missing)
 }

@@ -13,10 +13,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     access::{self, Access, Role},
-    extract::{Service, TARGET},
-    ingest, mute, page, read,
+    extract::TARGET,
+    ingest, mute, read,
     refusal::Refusal,
-    stored_waits, wait,
+    status_page, stored_waits, wait,
 };
 use crate::{
     api::{NO_SUCH_ROUTE, VERSION_HEADER, released},
@@ -39,7 +39,7 @@ pub fn closable_router(engine: Engine, access: Access, closing: CancellationToke
             .route("/sweep", post(ingest::sweep));
     }
     if access.role != Role::Ingest {
-        open = open.merge(page::routes());
+        open = open.merge(status_page::routes());
         guarded = guarded
             .route("/v1/targets", get(read::targets))
             .route("/v1/operations", get(read::all_operations))
@@ -50,7 +50,7 @@ pub fn closable_router(engine: Engine, access: Access, closing: CancellationToke
             .route(&format!("{TARGET}/live"), get(read::live))
             .route(&format!("{TARGET}/operations"), get(read::operations))
             .route(&format!("{TARGET}/notices"), get(read::notices))
-            .route(&format!("{TARGET}/wait"), get(wait::wait))
+            .route(&format!("{TARGET}/wait"), get(wait::wait).layer(Extension(closing)))
             .route(&format!("{TARGET}/waits"), post(stored_waits::create_wait))
             .route("/v1/waits/{id}", get(stored_waits::get_wait).delete(stored_waits::cancel_wait))
             .route(
@@ -60,7 +60,7 @@ pub fn closable_router(engine: Engine, access: Access, closing: CancellationToke
     }
     guarded
         .route_layer(middleware::from_fn_with_state(access, access::require_token))
-        .with_state(Service { engine, closing })
+        .with_state(engine)
         .merge(open)
         .fallback(|| async { Refusal::new(StatusCode::NOT_FOUND, NO_SUCH_ROUTE) })
         .method_not_allowed_fallback(|| async {

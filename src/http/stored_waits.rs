@@ -9,12 +9,12 @@ use axum::{
 
 use super::{
     body::{REQUEST_LIMIT, receive},
-    extract::{Named, Service, TARGET, TargetPath, stored_id},
+    extract::{Named, TARGET, TargetPath, stored_id},
     refusal::Refusal,
 };
 use crate::{
     api::{ProblemDetails, Query, WaitAccepted, WaitRequest, WaitView},
-    engine::{NewWait, WaitRefusal},
+    engine::{Engine, NewWait, WaitRefusal},
 };
 
 /// Stores a wait, whose ending is posted to its `callback_url`
@@ -27,7 +27,7 @@ use crate::{
     ),
 )]
 pub(super) async fn create_wait(
-    State(Service { engine, .. }): State<Service>,
+    State(engine): State<Engine>,
     Named(target): Named,
     request: Request,
 ) -> Result<impl IntoResponse, Refusal> {
@@ -56,7 +56,7 @@ pub(super) async fn create_wait(
     ),
 )]
 pub(super) async fn get_wait(
-    State(Service { engine, .. }): State<Service>,
+    State(engine): State<Engine>,
     id: Result<Path<String>, PathRejection>,
 ) -> Result<Json<WaitView>, Refusal> {
     let found = engine.dispatcher.find_wait(&stored_id(id).ok_or_else(missing)?).await?;
@@ -73,7 +73,7 @@ pub(super) async fn get_wait(
     ),
 )]
 pub(super) async fn cancel_wait(
-    State(Service { engine, .. }): State<Service>,
+    State(engine): State<Engine>,
     id: Result<Path<String>, PathRejection>,
 ) -> Result<StatusCode, Refusal> {
     let was_there = engine.dispatcher.cancel_wait(&stored_id(id).ok_or_else(missing)?).await?;

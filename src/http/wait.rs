@@ -3,30 +3,32 @@
 use std::collections::BTreeMap;
 
 use axum::{
-    Json,
+    Extension, Json,
     extract::State,
     http::{HeaderMap, StatusCode},
     response::IntoResponse,
 };
+use tokio_util::sync::CancellationToken;
 use utoipa::{
     IntoResponses,
     openapi::{Content, Ref, RefOr, Response, ResponseBuilder},
 };
 
 use super::{
-    extract::{Named, Params, Service, TARGET, TargetPath},
+    extract::{Named, Params, TARGET, TargetPath},
     refusal::Refusal,
 };
 use crate::{
     api::{VERDICTS, WAIT_HEADER, WaitQuery, answer_to, decode_memory, encode_memory},
-    engine::WaitAnswer,
+    engine::{Engine, WaitAnswer},
     model::WaitOptions,
 };
 
 /// Blocks until the target is ready, by a read begun after the request
 #[utoipa::path(get, path = format!("{TARGET}/wait"), params(TargetPath, WaitQuery, WaitOptions), responses(Verdicts))]
 pub(super) async fn wait(
-    State(Service { engine, closing }): State<Service>,
+    State(engine): State<Engine>,
+    Extension(closing): Extension<CancellationToken>,
     Named(target): Named,
     Params(query): Params<WaitQuery>,
     headers: HeaderMap,

@@ -21,13 +21,13 @@ const SVG: &str = "image/svg+xml";
 
 macro_rules! asset {
     ($name:literal, $media_type:expr) => {
-        (concat!("/page/", $name), $media_type, include_str!(concat!("page/", $name)))
+        (concat!("/page/", $name), $media_type, include_str!(concat!("status_page/", $name)))
     };
 }
 
 /// Path, media type and content.
 const FILES: &[(&str, &str, &str)] = &[
-    ("/", HTML, include_str!("page/index.html")),
+    ("/", HTML, include_str!("status_page/index.html")),
     asset!("controls.js", SCRIPT),
     asset!("dom.js", SCRIPT),
     asset!("icon.svg", SVG),
@@ -100,6 +100,9 @@ mod tests {
     #[test]
     fn every_file_of_the_page_is_served() {
         let served = FILES.iter().map(|(path, ..)| path.strip_prefix("/page/").unwrap_or("index.html").to_owned());
-        assert_eq!(files_below(concat!(env!("CARGO_MANIFEST_DIR"), "/src/http/page").as_ref(), ""), served.collect());
+        assert_eq!(
+            files_below(concat!(env!("CARGO_MANIFEST_DIR"), "/src/http/status_page").as_ref(), ""),
+            served.collect()
+        );
     }
 }
