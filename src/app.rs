@@ -4,7 +4,6 @@ use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use axum::serve::ListenerExt;
-use jiff::SignedDuration;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -14,7 +13,6 @@ use crate::{
     http::{self, Access},
     local::{LocalTimers, SqliteStore, StdoutPublisher},
     notify::{Addresses, CallbackOrigins, HttpCourier},
-    policy::Policy,
     telemetry,
 };
 
@@ -30,16 +28,12 @@ pub struct Settings {
     pub access: Access,
     /// Where state is kept.
     pub store: StoreChoice,
-    /// The projects to watch and verify. With none, no Google API is read.
-    pub projects: Vec<String>,
+    /// What the engine is to do. With no projects, no Google API is read.
+    pub config: Config,
     /// Without them, notices go to standard output.
     pub topics: Option<Topics>,
     /// Without it, timers and the sweep run in process.
-    pub tasks: Option<Tasks>,
-    /// How long the trail is kept.
-    pub retention: SignedDuration,
-    /// Windows and deadlines.
-    pub policy: Policy,
+    pub queue: Option<Queue>,
     /// The secrets of the policy's receivers. A service that gets no timers needs none.
     pub addresses: Addresses,
     /// What stored waits may have called.
@@ -54,12 +48,7 @@ pub enum StoreChoice {
     /// A SQLite file.
     Sqlite(PathBuf),
     /// A Firestore database.
-    Firestore {
-        /// The project that holds it.
-        project: String,
-        /// Its id.
-        database: String,
-    },
+    Firestore { project: String, database: String },
 }
 
 /// Pub/Sub topics, by full name.
@@ -69,17 +58,6 @@ pub struct Topics {
     pub notices: String,
     /// For finished rows of the trail.
     pub audit: Option<String>,
-}
-
-/// How Cloud Tasks calls us back.
-#[derive(Clone, Debug)]
-pub struct Tasks {
-    /// The queue's full name.
-    pub queue: String,
-    /// The URL of the service that has the ingest routes.
-    pub self_url: String,
-    /// The service account that tasks call as.
-    pub invoker: String,
 }
 
 /// A service that is ready to serve.
@@ -95,13 +73,13 @@ pub struct App {
 impl App {
     /// Opens the store and builds the clients that `settings` ask for.
     pub async fn new(settings: Settings, clock: Clock) -> Result<Self> {
-        let Settings { access, store, projects, topics, tasks, retention, policy, .. } = settings;
+        let Settings { access, store, config, topics, queue, .. } = settings;
         let credentials = Credentials::from_env();
         let store: Arc<dyn Store> = match store {
-            StoreChoice::Sqlite(path) => Arc::new(SqliteStore::open(&path, clock.clone(), retention)?),
-            StoreChoice::Firestore { project, database } => {
-                Arc::new(FirestoreStore::connect(&project, &database, &credentials, clock.clone(), retention).await?)
-            }
+            StoreChoice::Sqlite(path) => Arc::new(SqliteStore::open(&path, clock.clone(), config.retention)?),
+            StoreChoice::Firestore { project, database } => Arc::new(
+                FirestoreStore::connect(&project, &database, &credentials, clock.clone(), config.retention).await?,
+            ),
         };
         let publisher: Arc<dyn Publisher> = match &topics {
             Some(Topics { notices, audit }) => {
@@ -109,23 +87,18 @@ impl App {
             }
             None => Arc::new(StdoutPublisher::default()),
         };
-        let (timers, local_timers): (Arc<dyn Timers>, _) = match tasks {
-            Some(Tasks { queue, self_url, invoker }) => {
-                let queue = Queue::from_env(&queue, &self_url, &invoker);
-                (Arc::new(CloudTasks::new(queue, &credentials, clock.clone()).await?), None)
-            }
+        let (timers, local_timers): (Arc<dyn Timers>, _) = match queue {
+            Some(queue) => (Arc::new(CloudTasks::new(queue, &credentials, clock.clone()).await?), None),
             None => {
                 let timers = LocalTimers::new(clock.clone());
                 (timers.clone(), Some(timers))
             }
         };
-        let observer: Option<Arc<dyn Observer>> = if projects.is_empty() {
+        let observer: Option<Arc<dyn Observer>> = if config.projects.is_empty() {
             None
         } else {
             Some(Arc::new(GoogleObserver::new(&credentials, Endpoints::from_env(), clock.clone())?))
         };
-        let export_trail = topics.is_some_and(|topics| topics.audit.is_some());
-        let config = Config { policy, projects, retention, export_trail };
         let courier = HttpCourier::new(settings.addresses, settings.callback_origins, credentials, clock.clone())?;
         let outbound = Outbound { courier: Arc::new(courier), public_url: settings.public_url };
         let engine = Engine::with_outbound(Ports { store, publisher, timers, observer, clock }, config, outbound);

@@ -5,13 +5,12 @@
 
 #[doc(hidden)]
 pub mod api;
-#[doc(hidden)]
-pub mod app;
+mod app;
 mod cli;
-#[doc(hidden)]
-pub mod client;
+mod client;
 #[doc(hidden)]
 pub mod engine;
+mod environment;
 #[doc(hidden)]
 pub mod google;
 #[doc(hidden)]
@@ -39,7 +38,6 @@ pub use cli::main;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::{
-        api, app, cli::exit::exit_code, client, engine, google, http, intake, local, model, notify, policy, replay,
-        rules,
+        api, cli::exit::exit_code, engine, google, http, intake, local, model, notify, policy, replay, rules,
     };
 }

@@ -5,6 +5,7 @@ use std::{
     io::Write as _,
 };
 
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 use opentelemetry::trace::{SpanContext, TraceContextExt};
 use serde_json::{Map, Value};
@@ -14,12 +15,10 @@ use tracing::{
 };
 use tracing_subscriber::{Layer, layer::Context};
 
-use super::{
-    backlog::Backlog,
-    environment::{TelemetryError, is_on_cloud_run, variable},
-};
+use super::backlog::Backlog;
 use crate::{
     engine::{Clock, error_chain},
+    environment::{is_on_cloud_run, variable},
     model::{clip, printable},
 };
 
@@ -38,13 +37,13 @@ pub(super) enum Format {
 }
 
 impl Format {
-    pub(super) fn from_env(project: Option<&str>) -> Result<Self, TelemetryError> {
+    pub(super) fn from_env(project: Option<&str>) -> Result<Self> {
         const NAME: &str = "ALLCLEAR_LOG_FORMAT";
         let value = variable(NAME).unwrap_or_else(|| if is_on_cloud_run() { "json" } else { "text" }.to_owned());
         match value.to_lowercase().as_str() {
             "text" => Ok(Self::Text),
             "json" => Ok(Self::Json { project: variable("GOOGLE_CLOUD_PROJECT").or(project.map(str::to_owned)) }),
-            _ => Err(TelemetryError::Variable { name: NAME.to_owned(), value, advice: "write json or text" }),
+            _ => bail!("{NAME} is {value:?}; write json or text"),
         }
     }
 }

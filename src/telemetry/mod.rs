@@ -1,7 +1,6 @@
 //! Logs, traces and metrics. `docs/settings.md` is the manual.
 
 mod backlog;
-mod environment;
 mod flush;
 mod log;
 mod otlp;
@@ -9,6 +8,7 @@ mod request;
 
 use std::{sync::OnceLock, time::Duration};
 
+use anyhow::{Context, Result};
 use axum::{Router, middleware};
 use opentelemetry::trace::TracerProvider;
 use opentelemetry_sdk::trace::{Sampler, SdkTracerProvider};
@@ -22,11 +22,11 @@ use tracing_subscriber::{
 
 use self::{
     backlog::Backlog,
-    environment::{TelemetryError, is_on_cloud_run, variable},
     flush::Flusher,
     log::{Format, Logger},
     otlp::Exporters,
 };
+use crate::environment::{is_on_cloud_run, variable};
 
 /// What is left of Cloud Run's ten seconds once requests have drained.
 const SHUTDOWN_LIMIT: Duration = Duration::from_secs(1);
@@ -41,13 +41,13 @@ struct Service {
 }
 
 /// Starts logging for a command other than the service. It says nothing unless `RUST_LOG` asks.
-pub fn init_command() -> Result<(), TelemetryError> {
+pub fn init_command() -> Result<()> {
     install("off", Logger::new(Format::from_env(None)?, None), None)
 }
 
 /// Starts the service's logs and, if `OTEL_*` asks for them, traces and metrics. Call it before the engine is built.
 /// `project` is the one that the service runs in, which Cloud Logging wants in a trace's name.
-pub fn init_service(project: Option<&str>) -> Result<(), TelemetryError> {
+pub fn init_service(project: Option<&str>) -> Result<()> {
     let format = Format::from_env(project)?;
     let exporters = Exporters::from_env()?;
     // Cloud Logging groups lines by trace, exported or not.
@@ -100,7 +100,7 @@ pub async fn shutdown() {
     let _ = tokio::time::timeout(SHUTDOWN_LIMIT, finished).await;
 }
 
-fn install(default_filter: &str, logger: Logger, tracer: Option<SdkTracerProvider>) -> Result<(), TelemetryError> {
+fn install(default_filter: &str, logger: Logger, tracer: Option<SdkTracerProvider>) -> Result<()> {
     let directives = variable("RUST_LOG").unwrap_or_else(|| default_filter.to_owned());
     // With no layer interested in spans, they cost nothing.
     let wanted = EnvFilter::builder().parse_lossy(directives).and(filter_fn(|metadata| metadata.is_event()));
@@ -109,5 +109,9 @@ fn install(default_filter: &str, logger: Logger, tracer: Option<SdkTracerProvide
         let layer = layer.with_location(false).with_threads(false).with_target(false).with_tracked_inactivity(false);
         layer.with_filter(Targets::new().with_target("allclear", Level::INFO))
     });
-    Ok(tracing_subscriber::registry().with(logger.with_filter(wanted)).with(spans).try_init()?)
+    tracing_subscriber::registry()
+        .with(logger.with_filter(wanted))
+        .with(spans)
+        .try_init()
+        .context("cannot start logging")
 }

@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use anyhow::{Context, Result, anyhow};
 use opentelemetry::KeyValue;
 use opentelemetry_otlp::{MetricExporter, SpanExporter};
 use opentelemetry_sdk::{
@@ -15,7 +16,9 @@ use opentelemetry_sdk::{
     trace::{self, Sampler, SdkTracerProvider, SpanData},
 };
 
-use super::environment::{TelemetryError, variable};
+use crate::environment::variable;
+
+const REFUSED: &str = "cannot export with these OTEL_* settings";
 
 /// Each is `None`, with no thread and no client, unless it was asked for.
 #[derive(Clone)]
@@ -25,12 +28,12 @@ pub(super) struct Exporters {
 }
 
 impl Exporters {
-    pub(super) fn from_env() -> Result<Self, TelemetryError> {
+    pub(super) fn from_env() -> Result<Self> {
         // One identity for both signals.
         let resource = std::cell::LazyCell::new(resource);
         let mut exporters = Self { traces: None, metrics: None };
         if is_wanted("TRACES", variable)? {
-            let exporter = Reporting::new("traces", SpanExporter::builder().with_http().build()?);
+            let exporter = Reporting::new("traces", SpanExporter::builder().with_http().build().context(REFUSED)?);
             let mut builder =
                 SdkTracerProvider::builder().with_resource(resource.clone()).with_batch_exporter(exporter);
             if variable("OTEL_TRACES_SAMPLER").is_none() {
@@ -40,7 +43,7 @@ impl Exporters {
             exporters.traces = Some(builder.build());
         }
         if is_wanted("METRICS", variable)? {
-            let exporter = Reporting::new("metrics", MetricExporter::builder().with_http().build()?);
+            let exporter = Reporting::new("metrics", MetricExporter::builder().with_http().build().context(REFUSED)?);
             let builder = SdkMeterProvider::builder().with_resource(resource.clone());
             exporters.metrics = Some(builder.with_periodic_exporter(exporter).build());
         }
@@ -59,12 +62,12 @@ impl Exporters {
 }
 
 /// `signal` is `TRACES` or `METRICS`.
-fn is_wanted(signal: &str, variable: impl Fn(&str) -> Option<String>) -> Result<bool, TelemetryError> {
+fn is_wanted(signal: &str, variable: impl Fn(&str) -> Option<String>) -> Result<bool> {
     let setting = |name: String| Some((variable(&name)?, name));
     let otlp_setting = |what: &str| {
         setting(format!("OTEL_EXPORTER_OTLP_{signal}_{what}")).or_else(|| setting(format!("OTEL_EXPORTER_OTLP_{what}")))
     };
-    let refuse = |(value, name), advice| Err(TelemetryError::Variable { name, value, advice });
+    let refuse = |(value, name): (String, String), advice| Err(anyhow!("{name} is {value:?}; {advice}"));
     if variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
         return Ok(false);
     }
@@ -173,7 +176,7 @@ mod tests {
             (vec![(endpoint.0, "localhost:4318")], Err(endpoint.0)),
         ] {
             let wanted = is_wanted("TRACES", |name| variables.iter().find(|v| v.0 == name).map(|v| v.1.to_owned()));
-            let first_word = |error: TelemetryError| error.to_string().split(' ').next().unwrap().to_owned();
+            let first_word = |error: anyhow::Error| error.to_string().split(' ').next().unwrap().to_owned();
             assert_eq!(wanted.map_err(first_word), expected.map_err(str::to_owned), "{variables:?}");
         }
     }

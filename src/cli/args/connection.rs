@@ -6,6 +6,7 @@ use secrecy::SecretString;
 use super::{typed::Typed, usage::usage};
 use crate::{
     client::{Client, Identity, Server},
+    environment::not_blank,
     google::Credentials,
 };
 
@@ -36,7 +37,7 @@ impl Connection {
 
     /// `None` if no server was named.
     pub fn client(self) -> Result<Option<Client>> {
-        let (token, account) = (trimmed(self.token), trimmed(self.impersonate_service_account));
+        let (token, account) = (self.token.and_then(not_blank), self.impersonate_service_account.and_then(not_blank));
         let Some(server) = self.server else {
             if token.is_some() && self.typed.has("token") || account.is_some() {
                 return Err(usage(
@@ -57,8 +58,4 @@ impl Connection {
     pub fn required_client(self, what: &str) -> Result<Client> {
         self.client()?.ok_or_else(|| usage(format!("only a server keeps {what}: pass --server or set ALLCLEAR_SERVER")))
     }
-}
-
-fn trimmed(value: Option<String>) -> Option<String> {
-    value.map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }

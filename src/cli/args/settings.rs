@@ -7,8 +7,11 @@ use jiff::SignedDuration;
 
 use super::{policy::PolicyArgs, usage::usage};
 use crate::{
-    app::{Settings, StoreChoice, Tasks, Topics},
+    app::{Settings, StoreChoice, Topics},
     client::Server,
+    engine::Config,
+    environment::{is_on_cloud_run, not_blank, variable},
+    google::Queue,
     http::{Access, Muters, Role},
     model::{checked_part, is_project_number, parse_duration},
     notify::{Addresses, CallbackOrigins, Origin},
@@ -85,37 +88,40 @@ pub struct SettingsArgs {
 impl SettingsArgs {
     /// Checks the flags against each other and against where we run.
     pub fn load(self) -> Result<Settings> {
-        let on_cloud_run = given(std::env::var("K_SERVICE").ok()).is_some();
+        let on_cloud_run = is_on_cloud_run();
         let listen = match self.listen {
             Some(address) => address,
             None if on_cloud_run => (Ipv4Addr::UNSPECIFIED, cloud_run_port()?).into(),
             None => (Ipv4Addr::LOCALHOST, DEFAULT_PORT).into(),
         };
         let (policy, muters) = (self.policy.load()?, muters(self.muters, on_cloud_run)?);
-        let tasks = tasks(given(self.queue), given(self.self_url), given(self.invoker))?;
-        let gets_timers = self.role != Role::Api || tasks.is_none();
+        let [queue, self_url, invoker, topic, audit_topic, token] =
+            [self.queue, self.self_url, self.invoker, self.topic, self.audit_topic, self.token]
+                .map(|flag| flag.and_then(not_blank));
+        let queue = checked_queue(queue, self_url, invoker)?;
+        let (projects, topics) = (projects(self.project)?, topics(topic, audit_topic)?);
+        let gets_timers = self.role != Role::Api || queue.is_none();
+        let export_trail = topics.as_ref().is_some_and(|topics| topics.audit.is_some());
         let settings = Settings {
             listen,
-            access: Access { role: self.role, token: given(self.token).map(Into::into), muters },
+            access: Access { role: self.role, token: token.map(Into::into), muters },
             store: self.store,
-            projects: projects(self.project)?,
-            topics: topics(given(self.topic), given(self.audit_topic))?,
-            tasks,
-            retention: self.retention,
+            topics,
+            queue,
             addresses: Addresses::from_env(policy.receivers.iter().filter(|_| gets_timers))?,
             callback_origins: CallbackOrigins::new(self.callback_origins, self.workflows_endpoint),
             public_url: self.public_url.map(|url| url.to_string()),
-            policy,
+            config: Config { policy, projects, retention: self.retention, export_trail },
         };
-        if settings.projects.is_empty() && settings.policy.reads_kubernetes() {
+        if settings.config.projects.is_empty() && settings.config.policy.reads_kubernetes() {
             return Err(usage(
                 "looking inside Kubernetes needs --project, since only GKE's API says where a cluster is",
             ));
         }
-        if settings.retention.is_zero() {
+        if self.retention.is_zero() {
             return Err(usage("--retention must be longer than 0s"));
         }
-        if settings.tasks.is_some() && settings.access.token.is_some() && settings.access.role != Role::Api {
+        if settings.queue.is_some() && settings.access.token.is_some() && self.role != Role::Api {
             return Err(usage(
                 "--token cannot go with --queue: Cloud Tasks sends an ID token, so every timer would be refused",
             ));
@@ -131,10 +137,10 @@ impl SettingsArgs {
 
 fn refuse_to_lose_state(settings: &Settings) -> Result<()> {
     let needs = [
-        (settings.projects.is_empty(), "--project, or no ready is verified"),
+        (settings.config.projects.is_empty(), "--project, or no ready is verified"),
         (matches!(settings.store, StoreChoice::Sqlite(_)), "--store firestore:PROJECT, since its disk does not last"),
         (settings.topics.is_none(), "--topic, since nobody reads its standard output"),
-        (settings.tasks.is_none(), "--queue, --self-url and --invoker, since it has no CPU between requests"),
+        (settings.queue.is_none(), "--queue, --self-url and --invoker, since it has no CPU between requests"),
     ];
     let missing: Vec<_> = needs.iter().filter(|(is_missing, _)| *is_missing).map(|(_, what)| *what).collect();
     if !missing.is_empty() {
@@ -143,20 +149,15 @@ fn refuse_to_lose_state(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-/// Templates set a variable to nothing when they mean to leave it unset.
-fn given(value: Option<String>) -> Option<String> {
-    value.map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
 fn cloud_run_port() -> Result<u16> {
-    let Some(port) = given(std::env::var("PORT").ok()) else { return Ok(DEFAULT_PORT) };
+    let Some(port) = variable("PORT") else { return Ok(DEFAULT_PORT) };
     port.parse().map_err(|_| usage(format!("PORT is {port:?}, which is not a port")))
 }
 
 /// Checks the ids that were given to `--project`.
 pub fn projects(written: Vec<String>) -> Result<Vec<String>> {
     let mut projects = Vec::new();
-    for project in written.into_iter().filter_map(|project| given(Some(project))) {
+    for project in written.into_iter().filter_map(not_blank) {
         if is_project_number(&project) {
             return Err(usage(format!("--project takes a project's id, and {project} is a number")));
         }
@@ -169,7 +170,7 @@ pub fn projects(written: Vec<String>) -> Result<Vec<String>> {
 }
 
 fn muters(written: Vec<String>, on_cloud_run: bool) -> Result<Muters> {
-    let muters: Vec<_> = written.into_iter().filter_map(|muter| given(Some(muter))).collect();
+    let muters: Vec<_> = written.into_iter().filter_map(not_blank).collect();
     match muters.iter().find(|muter| !muter.contains('@') || muter.contains([':', '*', ' '])) {
         Some(muter) => Err(usage(format!("--muters takes plain email addresses, not {muter:?}"))),
         None if on_cloud_run => Ok(Muters::OnCloudRun(muters)),
@@ -190,17 +191,16 @@ fn topics(notices: Option<String>, audit: Option<String>) -> Result<Option<Topic
     }
 }
 
-fn tasks(queue: Option<String>, self_url: Option<String>, invoker: Option<String>) -> Result<Option<Tasks>> {
+fn checked_queue(queue: Option<String>, self_url: Option<String>, invoker: Option<String>) -> Result<Option<Queue>> {
     match (queue, self_url, invoker) {
         (None, None, None) => Ok(None),
         (Some(_), Some(_), Some(invoker)) if !invoker.contains('@') => {
             Err(usage(format!("--invoker takes a service account's email, not {invoker:?}")))
         }
-        (Some(queue), Some(self_url), Some(invoker)) => Ok(Some(Tasks {
-            queue: resource_name("--queue", queue, "projects/P/locations/L/queues/Q")?,
-            self_url,
-            invoker,
-        })),
+        (Some(queue), Some(self_url), Some(invoker)) => {
+            let queue = resource_name("--queue", queue, "projects/P/locations/L/queues/Q")?;
+            Ok(Some(Queue::from_env(&queue, &self_url, &invoker)))
+        }
         _ => Err(usage("--queue, --self-url and --invoker go together: give all three, or none")),
     }
 }

@@ -20,7 +20,7 @@ const LAYERS: [&[&str]; 9] = [
     &["intake"],
     &["rules"],
     &["policy"],
-    &["model", "text_file"],
+    &["model", "environment", "text_file"],
 ];
 
 /// Files side by side in one folder, apart from `mod.rs`.

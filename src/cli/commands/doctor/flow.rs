@@ -7,7 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::report::Finding;
 use crate::{
     app::Settings,
-    engine::{Clock, Config, Engine, Heartbeat, Ports, Project, Store, StoreError},
+    engine::{Clock, Engine, Heartbeat, Ports, Project, Store, StoreError},
+    google::Queue,
     local::{LocalTimers, StdoutPublisher},
     model::Listing,
     rules::Record,
@@ -28,26 +29,14 @@ impl Flow {
     pub(super) async fn new(store: Arc<dyn Store>, settings: &Settings) -> Result<Self, StoreError> {
         let (clock, projects) = (Clock::system(), store.projects().await?);
         let (publisher, timers) = (Arc::new(StdoutPublisher::default()), LocalTimers::new(clock.clone()));
-        let config = Config {
-            policy: settings.policy.clone(),
-            projects: settings.projects.clone(),
-            retention: settings.retention,
-            export_trail: false,
-        };
-        let remedies = match &settings.tasks {
-            Some(tasks) => [
-                format!(
-                    "Check that {} is running, and grant {} roles/run.invoker on {}.",
-                    tasks.queue, tasks.invoker, tasks.self_url
-                ),
-                format!(
-                    "Check the Cloud Scheduler job that posts to {}/sweep, and its roles/run.invoker.",
-                    tasks.self_url
-                ),
+        let remedies = match &settings.queue {
+            Some(Queue { name, invoker, self_url, .. }) => [
+                format!("Check that {name} is running, and grant {invoker} roles/run.invoker on {self_url}."),
+                format!("Check the Cloud Scheduler job that posts to {self_url}/sweep, and its roles/run.invoker."),
             ],
             None => ["Start allclear serve."; 2].map(str::to_owned),
         };
-        let engine = Engine::new(Ports { store, publisher, timers, observer: None, clock }, config);
+        let engine = Engine::new(Ports { store, publisher, timers, observer: None, clock }, settings.config.clone());
         Ok(Self { engine, projects, remedies })
     }
 

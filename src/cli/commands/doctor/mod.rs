@@ -19,7 +19,8 @@ use crate::cli::args::settings::SettingsArgs;
 use crate::{
     app::{Settings, StoreChoice},
     engine::{Clock, error_chain},
-    google::{Credentials, Endpoints, GoogleObserver, Inspector, PubSubEndpoint, Queue},
+    environment::variable,
+    google::{Credentials, Endpoints, GoogleObserver, Inspector, PubSubEndpoint},
 };
 
 /// How many projects are checked at a time.
@@ -52,7 +53,7 @@ async fn examine(settings: &Settings, report: &mut Report) -> Result<()> {
     let inspector = Inspector::new(&credentials)?;
     check_topics(settings, &inspector, &pubsub, report).await;
     check_queue(settings, &inspector, report).await;
-    receivers::check(&settings.policy, store.as_deref(), report).await;
+    receivers::check(&settings.config.policy, store.as_deref(), report).await;
     let flow = match store {
         Some(store) => Some(Flow::new(store, settings).await?),
         None => None,
@@ -62,9 +63,9 @@ async fn examine(settings: &Settings, report: &mut Report) -> Result<()> {
 }
 
 fn needs_credentials(settings: &Settings, pubsub: &PubSubEndpoint) -> bool {
-    let has_emulator = std::env::var("FIRESTORE_EMULATOR_HOST").is_ok_and(|host| !host.trim().is_empty());
-    !settings.projects.is_empty()
-        || settings.tasks.is_some()
+    let has_emulator = variable("FIRESTORE_EMULATOR_HOST").is_some();
+    !settings.config.projects.is_empty()
+        || settings.queue.is_some()
         || settings.topics.is_some() && matches!(pubsub, PubSubEndpoint::Google(_))
         || matches!(settings.store, StoreChoice::Firestore { .. }) && !has_emulator
 }
@@ -80,16 +81,15 @@ async fn check_topics(settings: &Settings, inspector: &Inspector, pubsub: &PubSu
 }
 
 async fn check_queue(settings: &Settings, inspector: &Inspector, report: &mut Report) {
-    let Some(tasks) = &settings.tasks else {
+    let Some(queue) = &settings.queue else {
         return report.add("queue", Finding::Note("none, so timers and the sweep run in process".to_owned()));
     };
-    let queue = Queue::from_env(&tasks.queue, &tasks.self_url, &tasks.invoker);
-    report.add("queue", Finding::of(inspector.queue(&queue).await, format!("can add tasks to {}", queue.name)));
-    report.add("invoker", Finding::of(inspector.invoker(&queue).await, format!("can act as {}", queue.invoker)));
+    report.add("queue", Finding::of(inspector.queue(queue).await, format!("can add tasks to {}", queue.name)));
+    report.add("invoker", Finding::of(inspector.invoker(queue).await, format!("can act as {}", queue.invoker)));
 }
 
 async fn check_projects(settings: &Settings, credentials: &Credentials, flow: Option<&Flow>, report: &mut Report) {
-    let (mut ids, mut observer) = (settings.projects.clone(), None);
+    let (mut ids, mut observer) = (settings.config.projects.clone(), None);
     if ids.is_empty() {
         report.add("projects", Finding::Note("none, so no Google API is read and no ready is verified".to_owned()));
         ids = flow.map(Flow::project_ids).unwrap_or_default();
@@ -122,7 +122,7 @@ async fn check_project(
         });
         findings.push((format!("project {id}"), finding));
         if let Some(listing) = &listing {
-            findings.extend(kubernetes::check(observer, listing, &settings.policy).await);
+            findings.extend(kubernetes::check(observer, listing, &settings.config.policy).await);
         }
     }
     let flowing = match flow {

@@ -24,7 +24,7 @@ pub(super) async fn check(settings: &Settings, credentials: &Credentials) -> (Fi
             let name = format!("projects/{project}/databases/{database}");
             let open = async {
                 let store =
-                    FirestoreStore::connect(project, database, credentials, Clock::system(), settings.retention);
+                    FirestoreStore::connect(project, database, credentials, Clock::system(), settings.config.retention);
                 let store: Arc<dyn Store> = Arc::new(store.await?);
                 try_reads(&*store).await?;
                 try_write(&*store).await?;
