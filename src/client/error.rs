@@ -13,51 +13,22 @@ pub enum ClientError {
     Credentials(CredentialsError),
     /// No whole answer came.
     #[error("cannot reach {server}: {why}")]
-    Unreachable {
-        /// Its URL.
-        server: String,
-        /// The root cause.
-        why: String,
-    },
+    Unreachable { server: String, why: String },
     /// Cloud Run or another proxy answered in allclear's place. Such an answer is never about the target.
     #[error("{server} answered {status} before the request reached allclear. {advice}")]
-    Proxy {
-        /// Its URL.
-        server: String,
-        /// The code.
-        status: StatusCode,
-        /// What to do.
-        advice: &'static str,
-    },
+    Proxy { server: String, status: StatusCode, advice: &'static str },
     /// allclear itself answered with an error.
     #[error("{server} answered {status}: {detail}")]
-    Api {
-        /// Its URL.
-        server: String,
-        /// The code.
-        status: StatusCode,
-        /// Its explanation.
-        detail: String,
-    },
+    Api { server: String, status: StatusCode, detail: String },
     /// The server does not track the target, and so cannot say whether it exists.
     #[error("{0}")]
     Untracked(String),
     /// A list does not advance.
     #[error("{server} gave the same page twice; is a cache in front of it?")]
-    Repeats {
-        /// Its URL.
-        server: String,
-    },
+    Repeats { server: String },
     /// allclear's answer is not one that this release knows.
     #[error("cannot read the answer of {server}, which runs allclear {version}; use a client of that release: {why}")]
-    Unreadable {
-        /// Its URL.
-        server: String,
-        /// Its release.
-        version: String,
-        /// What is wrong with the answer.
-        why: String,
-    },
+    Unreadable { server: String, version: String, why: String },
 }
 
 impl ClientError {

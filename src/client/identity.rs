@@ -22,11 +22,6 @@ pub enum Identity {
     Google(IdTokens),
 }
 
-/// The caller asked for something that would put a Google credential on the network in the clear.
-#[derive(Debug, thiserror::Error)]
-#[error("Google credentials are never sent over plain http to another machine; give --server an https URL")]
-pub struct PlainHttp;
-
 impl Identity {
     /// A token if there is one. Otherwise Google's ID tokens over https, and over plain http only to this machine and
     /// only where `impersonate` asks for them.
@@ -35,11 +30,13 @@ impl Identity {
         token: Option<SecretString>,
         impersonate: Option<String>,
         credentials: Credentials,
-    ) -> Result<Self, PlainHttp> {
+    ) -> Result<Self, &'static str> {
         match (token, &impersonate) {
             (Some(token), _) => Ok(Self::Token(token)),
             (None, None) if !server.is_https() => Ok(Self::Anonymous),
-            (None, Some(_)) if !server.is_https() && !server.is_loopback() => Err(PlainHttp),
+            (None, Some(_)) if !server.is_https() && !server.is_loopback() => {
+                Err("Google credentials are never sent over plain http to another machine; give --server an https URL")
+            }
             (None, _) => {
                 let audience = server.audience();
                 Ok(Self::Google(IdTokens { credentials, audience, impersonate, held: Mutex::default() }))
@@ -107,7 +104,7 @@ mod tests {
                 Ok(Identity::Anonymous) => "anonymous",
                 Ok(Identity::Token(_)) => "token",
                 Ok(Identity::Google(_)) => "google",
-                Err(PlainHttp) => "refused",
+                Err(_) => "refused",
             };
             assert_eq!(chosen, expected, "{server}");
         }

@@ -7,10 +7,4 @@ mod request;
 mod server;
 mod wait;
 
-pub use self::{
-    error::ClientError,
-    identity::{IdTokens, Identity, PlainHttp},
-    lists::{Batch, Pages},
-    request::Client,
-    server::{Server, ServerError},
-};
+pub use self::{error::ClientError, identity::Identity, request::Client, server::Server};

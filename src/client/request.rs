@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use backon::{ConstantBuilder, Retryable};
 use bytes::Bytes;
-use reqwest::{RequestBuilder, StatusCode, header::CONTENT_TYPE};
+use reqwest::{Method, RequestBuilder, StatusCode, header::CONTENT_TYPE};
 use secrecy::ExposeSecret;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio::time::Instant;
 
 use super::{error::ClientError, identity::Identity, server::Server};
@@ -32,13 +32,11 @@ const REPORT_LIMIT: Duration = Duration::from_mins(5);
 const RETRIES: ConstantBuilder = ConstantBuilder::new().with_delay(Duration::from_millis(400)).with_max_times(2);
 const RETRY_WITHIN: Duration = Duration::from_secs(4);
 
-const NO_QUERY: [(&str, &str); 0] = [];
-
 /// Talks to one server.
 #[derive(Debug)]
 pub struct Client {
     http: reqwest::Client,
-    pub(super) server: Server,
+    pub server: Server,
     identity: Identity,
 }
 
@@ -66,67 +64,51 @@ impl Client {
         Ok(Self { http, server, identity })
     }
 
-    /// Where it sends its requests.
-    pub fn server(&self) -> &Server {
-        &self.server
-    }
-
     /// One target as the server last saw it, if it ever did. This reads no Google API.
     pub async fn status(&self, target: &Target) -> Result<Option<Status>, ClientError> {
-        self.find(&format!("/v1/{target}")).await
+        found(self.fetch(|| self.get(&format!("/v1/{target}"))).await)
     }
 
     /// One payload that the server could not use.
     pub async fn unusable(&self, id: &str) -> Result<Option<Unusable>, ClientError> {
-        self.find(&format!("/v1/unusable/{id}")).await
+        found(self.fetch(|| self.get(&format!("/v1/unusable/{id}"))).await)
     }
 
     /// A report on the trail.
     pub async fn report(&self, search: TrailSearch, by: Grouping) -> Result<Report, ClientError> {
         let (search, target) = SearchQuery::of(search);
-        self.get_within("/v1/report", &ReportQuery { by, target, search }.to_pairs(), REPORT_LIMIT).await
+        let query = ReportQuery { by, target, search }.to_pairs();
+        self.fetch(|| self.get("/v1/report").query(&query).timeout(REPORT_LIMIT)).await
     }
 
     /// Mutes a target, and gives its status if the server knows it.
     pub async fn mute(&self, target: &Target, request: &MuteRequest) -> Result<Option<Status>, ClientError> {
-        let put = || self.http.put(self.url(&format!("/v1/{target}/mute"))).json(request).timeout(REQUEST_LIMIT);
-        found(self.fetch(put).await)
+        found(self.fetch(|| self.request(Method::PUT, &format!("/v1/{target}/mute")).json(request)).await)
     }
 
     /// Ends a target's mute, and gives its status if the server knows it.
     pub async fn unmute(&self, target: &Target, query: &UnmuteQuery) -> Result<Option<Status>, ClientError> {
-        let url = self.url(&format!("/v1/{target}/mute"));
-        found(self.fetch(|| self.http.delete(&url).query(&query.to_pairs()).timeout(REQUEST_LIMIT)).await)
+        found(self.fetch(|| self.request(Method::DELETE, &format!("/v1/{target}/mute")).query(&query.to_pairs())).await)
     }
 
     /// Fails unless allclear answers there.
     pub async fn reach(&self) -> Result<(), ClientError> {
-        self.get::<serde::de::IgnoredAny>("/health", &NO_QUERY).await.map(drop)
+        self.fetch::<IgnoredAny>(|| self.get("/health")).await.map(drop)
     }
 
-    async fn find<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, ClientError> {
-        found(self.get(path, &NO_QUERY).await)
+    pub(super) fn get(&self, path: &str) -> RequestBuilder {
+        self.request(Method::GET, path)
     }
 
-    pub(super) async fn get<T: DeserializeOwned>(&self, path: &str, query: &impl Serialize) -> Result<T, ClientError> {
-        self.get_within(path, query, REQUEST_LIMIT).await
-    }
-
-    async fn get_within<T: DeserializeOwned>(
-        &self,
-        path: &str,
-        query: &impl Serialize,
-        limit: Duration,
-    ) -> Result<T, ClientError> {
-        self.fetch(|| self.http.get(self.url(path)).query(query).timeout(limit)).await
-    }
-
-    fn url(&self, path: &str) -> String {
-        format!("{}{path}", self.server)
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.server)).timeout(REQUEST_LIMIT)
     }
 
     /// The request must be safe to repeat.
-    async fn fetch<T: DeserializeOwned>(&self, request: impl Fn() -> RequestBuilder) -> Result<T, ClientError> {
+    pub(super) async fn fetch<T: DeserializeOwned>(
+        &self,
+        request: impl Fn() -> RequestBuilder,
+    ) -> Result<T, ClientError> {
         let began = Instant::now();
         let attempt = || async {
             let answer = self.send(&request).await?;
@@ -135,17 +117,7 @@ impl Client {
         attempt.retry(RETRIES).when(|error| error.is_passing() && began.elapsed() < RETRY_WITHIN).await
     }
 
-    pub(super) async fn send_wait(
-        &self,
-        path: &str,
-        query: &impl Serialize,
-        memory: &str,
-        limit: Duration,
-    ) -> Result<Answer, ClientError> {
-        self.send(|| self.http.get(self.url(path)).query(query).header(WAIT_HEADER, memory).timeout(limit)).await
-    }
-
-    async fn send(&self, request: impl Fn() -> RequestBuilder) -> Result<Answer, ClientError> {
+    pub(super) async fn send(&self, request: impl Fn() -> RequestBuilder) -> Result<Answer, ClientError> {
         match self.send_once(request()).await {
             Err(ClientError::Proxy { status: StatusCode::UNAUTHORIZED, .. }) if self.identity.renew().await => {
                 self.send_once(request()).await

@@ -8,10 +8,9 @@ use reqwest::Url;
 #[derive(Clone, Debug)]
 pub struct Server(Url);
 
-/// Text that is not a server's URL. It is not repeated, since it may hold a password.
-#[derive(Debug, thiserror::Error)]
-#[error("write a URL such as https://allclear.example.com or http://127.0.0.1:8080, with no user, query or fragment")]
-pub struct ServerError;
+/// It does not repeat the text, which may hold a password.
+const NOT_A_URL: &str =
+    "write a URL such as https://allclear.example.com or http://127.0.0.1:8080, with no user, query or fragment";
 
 impl Server {
     /// Whether it is on this machine.
@@ -32,13 +31,13 @@ impl Server {
 }
 
 impl FromStr for Server {
-    type Err = ServerError;
+    type Err = &'static str;
 
-    fn from_str(text: &str) -> Result<Self, ServerError> {
-        let url = Url::parse(text.trim()).map_err(|_| ServerError)?;
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let url = Url::parse(text.trim()).map_err(|_| NOT_A_URL)?;
         let has_extras =
             !url.username().is_empty() || url.password().is_some() || url.query().is_some() || url.fragment().is_some();
-        if matches!(url.scheme(), "http" | "https") && !has_extras { Ok(Self(url)) } else { Err(ServerError) }
+        if matches!(url.scheme(), "http" | "https") && !has_extras { Ok(Self(url)) } else { Err(NOT_A_URL) }
     }
 }
 

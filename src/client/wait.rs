@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{Client, ClientError};
 use crate::{
-    api::{LONGEST_WAIT, NEW_WAIT, Query, WaitQuery, verdict_of},
+    api::{LONGEST_WAIT, NEW_WAIT, Query, WAIT_HEADER, WaitQuery, verdict_of},
     engine::WaitAnswer,
     model::{Target, Verdict, WaitOptions},
 };
@@ -80,7 +80,8 @@ impl Client {
         hold: Duration,
     ) -> Result<WaitAnswer, ClientError> {
         let query = WaitQuery { timeout: Some(hold), options: options.clone() };
-        let answer = self.send_wait(&format!("/v1/{target}/wait"), &query.to_pairs(), memory, hold + GRACE).await?;
+        let request = || self.get(&format!("/v1/{target}/wait")).query(&query.to_pairs());
+        let answer = self.send(|| request().header(WAIT_HEADER, memory.as_str()).timeout(hold + GRACE)).await?;
         if let Some(remembered) = &answer.memory {
             memory.clone_from(remembered);
         }

@@ -19,7 +19,6 @@ use crate::cli::{
 };
 use crate::{
     client::Client,
-    engine::RecordFilter,
     model::{Phase, Selector, State, Status, Target},
 };
 
@@ -127,7 +126,7 @@ async fn fleet(
 ) -> Result<ExitCode> {
     let is_remembered = matches!(source, Source::Server(_));
     let Survey { mut statuses, gaps } = match source {
-        Source::Server(client) => listed(&client, projects, phase).await?,
+        Source::Server(client) => listed(&client, &projects, phase).await?,
         Source::Google(_) if projects.is_empty() => {
             return Err(usage("name a target, or pass --project to list a project, or --server to list its fleet"));
         }
@@ -156,20 +155,11 @@ async fn fleet(
     Ok(exit::DONE.into())
 }
 
-async fn listed(client: &Client, projects: Vec<String>, phase: Option<Phase>) -> Result<Survey> {
-    let mut survey = Survey::default();
-    let filters = if projects.is_empty() { vec![None] } else { projects.into_iter().map(Some).collect() };
-    for project in filters {
-        let mut pages = client.statuses(RecordFilter { project: project.clone(), phase });
-        while let Some(batch) = pages.next().await? {
-            survey.statuses.extend(batch.items);
-            if let Some(project) = project.as_ref().filter(|_| batch.unwatched) {
-                survey.gaps.push(format!("project {project} is not watched; add its id to the server's --project"));
-                break;
-            }
-        }
-    }
-    Ok(survey)
+async fn listed(client: &Client, projects: &[String], phase: Option<Phase>) -> Result<Survey> {
+    let mut statuses = Vec::new();
+    let unwatched = client.statuses(projects, phase, |status| statuses.push(status)).await?;
+    let gap = |project| format!("project {project} is not watched; add its id to the server's --project");
+    Ok(Survey { statuses, gaps: unwatched.iter().map(gap).collect() })
 }
 
 fn table(statuses: &[Status], is_remembered: bool) -> io::Result<()> {

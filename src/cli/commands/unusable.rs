@@ -71,14 +71,16 @@ async fn list(client: &Client, format: Format) -> Result<ExitCode> {
     let (mut table, mut array) =
         (Table::new(&["RECEIVED", "ID", "REASON"], Paint::for_stream(out)), JsonArray::default());
     let cells = |kept: &Unusable| vec![report::moment(kept.received), harmless(&kept.id), harmless(&kept.reason)];
-    let (mut pages, mut count) = (client.unusables(), 0);
-    while let Some(batch) = pages.next().await? {
-        count += batch.items.len();
+    let mut count = 0;
+    let print = |payloads: Vec<Unusable>| {
+        count += payloads.len();
         match format {
-            Format::Text => table.write(out, batch.items.iter().map(cells))?,
-            Format::Json => array.write(out, &batch.items)?,
+            Format::Text => table.write(out, payloads.iter().map(cells))?,
+            Format::Json => array.write(out, &payloads)?,
         }
-    }
+        Ok(())
+    };
+    client.unusables(print).await?;
     match format {
         Format::Text if count == 0 => remark("The server keeps no unusable payloads."),
         Format::Text => {}

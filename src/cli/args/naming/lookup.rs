@@ -10,8 +10,7 @@ use crate::{
         direct::Direct,
     },
     client::Client,
-    engine::RecordFilter,
-    model::{Kind, Phase, Target},
+    model::{Kind, Phase, Status, Target},
 };
 
 /// How alike two names must be, from 0 to 1, for one to be suggested for the other.
@@ -115,20 +114,12 @@ impl Known {
 
     async fn on_server(client: &Client, projects: &[String]) -> Result<Self> {
         let mut known = Self::default();
-        let filters = if projects.is_empty() { vec![None] } else { projects.iter().cloned().map(Some).collect() };
-        for project in filters {
-            let mut pages = client.statuses(RecordFilter { project: project.clone(), ..RecordFilter::default() });
-            while let Some(batch) = pages.next().await? {
-                if let Some(project) = project.as_ref().filter(|_| batch.unwatched) {
-                    known.gaps.push(format!("the server does not watch project {project}"));
-                    break;
-                }
-                for state in batch.items.into_iter().map(|status| status.state) {
-                    let set = if state.phase == Phase::Deleted { &mut known.deleted } else { &mut known.existing };
-                    set.insert(state.target);
-                }
-            }
-        }
+        let add = |Status { state, .. }| {
+            let set = if state.phase == Phase::Deleted { &mut known.deleted } else { &mut known.existing };
+            set.insert(state.target);
+        };
+        let unwatched = client.statuses(projects, None, add).await?;
+        known.gaps = unwatched.iter().map(|project| format!("the server does not watch project {project}")).collect();
         Ok(known)
     }
 }

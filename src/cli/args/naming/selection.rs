@@ -12,7 +12,6 @@ use crate::{
         direct::Direct,
     },
     client::Client,
-    engine::RecordFilter,
     model::{Kind, Phase, Selector, State, Target, WaitOptions},
     policy::Policy,
 };
@@ -57,15 +56,8 @@ async fn at_google(selector: &Selector, projects: Vec<String>, policy: &Policy) 
 
 async fn on_server(selector: &Selector, projects: Vec<String>, client: &Client) -> Result<BTreeSet<Target>> {
     let mut states = Vec::new();
-    let filters = if projects.is_empty() { vec![None] } else { projects.into_iter().map(Some).collect() };
-    for project in filters {
-        let mut pages = client.statuses(RecordFilter { project: project.clone(), ..RecordFilter::default() });
-        while let Some(batch) = pages.next().await? {
-            if let Some(project) = project.as_ref().filter(|_| batch.unwatched) {
-                bail!("cannot tell what matches {selector}, since the server does not watch project {project}");
-            }
-            states.extend(batch.items.into_iter().map(|status| status.state));
-        }
+    if let Some(project) = client.statuses(&projects, None, |status| states.push(status.state)).await?.first() {
+        bail!("cannot tell what matches {selector}, since the server does not watch project {project}");
     }
     let labelled = stream::iter(states).map(|state| with_labels(state, client)).buffer_unordered(CONCURRENCY);
     let mut states: Vec<_> = labelled.try_collect().await?;

@@ -44,10 +44,10 @@ pub struct TrailArgs {
 /// A trail, and the part of it that is asked about.
 pub struct Trail {
     pub search: TrailSearch,
-    source: Source,
+    source: TrailSource,
 }
 
-enum Source {
+enum TrailSource {
     Server(Box<Client>),
     Files(Box<Files>),
 }
@@ -88,7 +88,7 @@ impl TrailArgs {
             if let Some(name) = name {
                 search.filter.target = Some(name.resolve_on(&client).await?);
             }
-            return Ok(Trail { search, source: Source::Server(client.into()) });
+            return Ok(Trail { search, source: TrailSource::Server(client.into()) });
         }
         if self.connection.was_typed() {
             return Err(usage("--from asks no server, and so cannot go with --server or its credentials"));
@@ -102,7 +102,7 @@ impl TrailArgs {
         replay::write_tally(&summary.tally, "used", &mut std::io::stderr())?;
         files.first = summary.first;
         search.filter.target = name.map(|name| name.resolve_in_logs(summary.targets)).transpose()?;
-        Ok(Trail { search, source: Source::Files(files.into()) })
+        Ok(Trail { search, source: TrailSource::Files(files.into()) })
     }
 }
 
@@ -110,17 +110,8 @@ impl Trail {
     /// Hands `each` the rows, newest first and a page at a time, for as long as it answers true.
     pub async fn list(&self, mut each: impl FnMut(Vec<TrailRow>) -> Result<bool>) -> Result<Vec<Coverage>> {
         match &self.source {
-            Source::Server(client) => {
-                let (mut pages, mut coverage) = (client.operations(self.search.clone()), Vec::new());
-                while let Some(batch) = pages.next().await? {
-                    coverage = batch.coverage;
-                    if !each(batch.items)? {
-                        break;
-                    }
-                }
-                Ok(coverage)
-            }
-            Source::Files(files) => {
+            TrailSource::Server(client) => client.operations(self.search.clone(), each).await,
+            TrailSource::Files(files) => {
                 let mut page = PageRequest::first(PAGE_LIMIT);
                 loop {
                     let found = files.reader().operations(&self.search, &page).await?;
@@ -136,8 +127,8 @@ impl Trail {
     pub async fn report(&self, by: Grouping) -> Result<Report> {
         let mut search = self.search.clone();
         match &self.source {
-            Source::Server(client) => Ok(client.report(search, by).await?),
-            Source::Files(files) => {
+            TrailSource::Server(client) => Ok(client.report(search, by).await?),
+            TrailSource::Files(files) => {
                 // However old the export is, all of it is meant.
                 let first = files.first.map(|first| first.min(search.filter.until.unwrap_or(files.now)));
                 search.filter.since = search.filter.since.or(first);
@@ -150,8 +141,8 @@ impl Trail {
     pub fn check_known(&self, coverage: &[Coverage]) -> Result<()> {
         let named = self.search.filter.named_projects();
         match &self.source {
-            Source::Server(client) if coverage.is_empty() && !named.is_empty() => {
-                bail!("{} has never watched project {}, and so has no trail of it", client.server(), named.join(" or "))
+            TrailSource::Server(client) if coverage.is_empty() && !named.is_empty() => {
+                bail!("{} has never watched project {}, and so has no trail of it", client.server, named.join(" or "))
             }
             _ => Ok(()),
         }
@@ -159,7 +150,7 @@ impl Trail {
 
     /// Says what may be behind an empty answer.
     pub async fn explain_emptiness(&self) -> Result<()> {
-        if let (Source::Server(client), Some(target)) = (&self.source, &self.search.filter.target)
+        if let (TrailSource::Server(client), Some(target)) = (&self.source, &self.search.filter.target)
             && client.status(target).await?.is_none()
         {
             remark(format!("The server has no record of {target}: check its name."));
@@ -169,7 +160,7 @@ impl Trail {
 
     /// Says where labels come from, if that may be a surprise.
     pub fn explain_labels(&self) {
-        if matches!(self.source, Source::Files(_)) {
+        if matches!(self.source, TrailSource::Files(_)) {
             remark("Logs do not show what labels a target has now, so it has only those that a --policy gives it.");
         }
     }
