@@ -50,19 +50,21 @@ pub struct Survey {
 }
 
 impl Direct {
-    /// Fails if no token can be had. The engine would take that for an outage, and outwait it.
+    /// Reads a target only when asked. Fails if no token can be had, which the engine would outwait as an outage.
     pub async fn connect(projects: Vec<String>, policy: Policy) -> Result<Self> {
         Self::open(projects, Vec::new(), policy).await
     }
 
-    /// The same, for following all of `targets` at once. Where a project has many clusters among them, they share lists.
-    pub async fn for_fleet(targets: &[Target], policy: Policy) -> Result<Self> {
+    /// The same, with timers that fire. Where a project has many clusters among `targets`, they share lists.
+    pub async fn following(targets: &[Target], policy: Policy) -> Result<Self> {
         let mut clusters = BTreeMap::<String, usize>::new();
         for target in targets {
             *clusters.entry(target.project().to_owned()).or_default() += usize::from(target.kind() == Kind::Gke);
         }
         let sharing = clusters.iter().filter(|(_, count)| **count >= SHARE_LISTS_FROM).map(|(id, _)| id.clone());
-        Self::open(clusters.keys().cloned().collect(), sharing.collect(), policy).await
+        let direct = Self::open(clusters.keys().cloned().collect(), sharing.collect(), policy).await?;
+        tokio::spawn(direct.timers.clone().run_checks(direct.engine.clone(), CancellationToken::new()));
+        Ok(direct)
     }
 
     async fn open(projects: Vec<String>, sharing: Vec<String>, policy: Policy) -> Result<Self> {
@@ -90,11 +92,6 @@ impl Direct {
             Engine::for_one_command(ports, Config { policy, projects, retention: RETENTION, export_trail: false });
         engine.projects().begin_watching().await?;
         Ok(Self { engine, timers, observer })
-    }
-
-    /// Lets timers fire from now on. Without this, a target is read only when asked.
-    pub fn start_timers(&self) {
-        tokio::spawn(self.timers.clone().run_checks(self.engine.clone(), CancellationToken::new()));
     }
 
     /// Why the latest read failed, if it did. A target that has never been read has no status to say so.

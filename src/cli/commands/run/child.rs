@@ -22,7 +22,7 @@ const TAIL: usize = 64 << 10;
 /// How long a process that the command left behind may keep its streams open.
 const LINGER: Duration = Duration::from_secs(1);
 
-pub enum Ending {
+pub enum Exit {
     /// With this exit code.
     Final(u8),
     /// GKE refused it because of another operation.
@@ -30,7 +30,7 @@ pub enum Ending {
 }
 
 /// Fails if the program cannot be started.
-pub async fn run(program: &OsStr, arguments: &[OsString], signals: &mut Signals) -> io::Result<Ending> {
+pub async fn run(program: &OsStr, arguments: &[OsString], signals: &mut Signals) -> io::Result<Exit> {
     let mut command = Command::new(program);
     signals.prepare(command.args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()));
     let mut child = command.spawn()?;
@@ -55,13 +55,13 @@ pub async fn run(program: &OsStr, arguments: &[OsString], signals: &mut Signals)
     let (stdout, stderr) = tokio::select! {
         tails = futures::future::try_join(stdout, stderr) => tails?,
         // Our own reader may have stalled.
-        _ = signals.next() => return Ok(Ending::Final(exit_code(status))),
+        _ = signals.next() => return Ok(Exit::Final(exit_code(status))),
     };
     let failed_by_itself = status.code().is_some_and(|code| code != 0) && !was_signalled;
     Ok(if failed_by_itself && (is_refusal(&stderr) || is_refusal(&stdout)) {
-        Ending::Refused
+        Exit::Refused
     } else {
-        Ending::Final(exit_code(status))
+        Exit::Final(exit_code(status))
     })
 }
 

@@ -10,8 +10,8 @@ use anyhow::Result;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use tokio::time::sleep;
 
-use self::{child::Ending, relay::Signals};
-use super::wait::{self, WaitArgs, Waiter};
+use self::{child::Exit, relay::Signals};
+use super::wait::{self, SingleWait, WaitArgs};
 use crate::{
     cli::{
         exit,
@@ -40,16 +40,16 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let mut signals = Signals::catch()?;
-    let waiter = tokio::select! {
+    let single = tokio::select! {
         biased;
         signal = signals.next() => return Ok(interrupted(signal)),
-        waiter = Waiter::connect(args.wait) => waiter?,
+        single = SingleWait::connect(args.wait) => single?,
     };
     let (program, arguments) = (&args.command[0], &args.command[1..]);
     for pause in [Duration::ZERO].into_iter().chain(PAUSES.build()) {
         let waiting = async {
-            sleep(pause.min(waiter.time_left())).await;
-            waiter.answer().await
+            sleep(pause.min(single.time_left())).await;
+            single.answer().await
         };
         let answer = tokio::select! {
             biased;
@@ -57,15 +57,15 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             answer = waiting => answer?,
         };
         if answer.verdict != Verdict::Done {
-            return wait::conclude(&answer, waiter.goal(), &waiter.elapsed(), Format::Text);
+            return wait::conclude(&answer, single.goal(), &single.elapsed(), Format::Text);
         }
         // Standard output is the command's alone.
-        remark(format!("[{}] running {}", waiter.elapsed(), program.display()));
+        remark(format!("[{}] running {}", single.elapsed(), program.display()));
         match child::run(program, arguments, &mut signals).await {
-            Ok(Ending::Final(code)) => return Ok(code.into()),
-            Ok(Ending::Refused) if waiter.time_left().is_zero() => break,
-            Ok(Ending::Refused) => {
-                remark(format!("[{}] GKE refused it because of another operation; waiting again", waiter.elapsed()));
+            Ok(Exit::Final(code)) => return Ok(code.into()),
+            Ok(Exit::Refused) if single.time_left().is_zero() => break,
+            Ok(Exit::Refused) => {
+                remark(format!("[{}] GKE refused it because of another operation; waiting again", single.elapsed()));
             }
             Err(error) => {
                 remark(format!("error: cannot run {}: {error}", program.display()));
@@ -73,7 +73,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             }
         }
     }
-    remark(format!("Timed out after {}: GKE still refuses it because of another operation.", waiter.elapsed()));
+    remark(format!("Timed out after {}: GKE still refuses it because of another operation.", single.elapsed()));
     Ok(exit::exit_code(Verdict::TimedOut).into())
 }
 

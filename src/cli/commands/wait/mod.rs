@@ -1,10 +1,11 @@
 //! `allclear wait`
 
-mod ending;
+mod backend;
+mod conclusion;
 mod fleet;
 mod news;
-mod progress;
-mod waiter;
+mod screen;
+mod single;
 
 use std::process::ExitCode;
 
@@ -12,8 +13,8 @@ use anyhow::Result;
 use tokio::time::Instant;
 
 pub use self::{
-    ending::conclude,
-    waiter::{WaitArgs, Waiter},
+    conclusion::conclude,
+    single::{SingleWait, WaitArgs},
 };
 use crate::cli::{
     exit,
@@ -42,8 +43,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         if args.fleet.is_given() {
             return fleet::run(args.wait, args.fleet, args.format).await;
         }
-        let waiter = Waiter::connect(args.wait).await?;
-        conclude(&waiter.answer().await?, waiter.goal(), &waiter.elapsed(), args.format)
+        let wait = SingleWait::connect(args.wait).await?;
+        conclude(&wait.answer().await?, wait.goal(), &wait.elapsed(), args.format)
     };
     let ended = tokio::select! {
         biased;

@@ -16,9 +16,8 @@ pub enum News {
 }
 
 /// Puts news into words.
-#[derive(Clone, Copy)]
 pub struct Wording<'a> {
-    pub options: &'a WaitOptions,
+    options: &'a WaitOptions,
     pub paint: Paint,
 }
 
@@ -28,7 +27,13 @@ impl News {
     }
 }
 
-impl Wording<'_> {
+impl<'a> Wording<'a> {
+    /// For stderr.
+    pub fn new(options: &'a WaitOptions) -> Self {
+        Self { options, paint: Paint::for_stream(&std::io::stderr()) }
+    }
+
+    /// Two lines differ without their countdowns only if something has changed.
     pub fn line(&self, news: &News, counts_down: bool) -> String {
         match news {
             News::Trouble(what) => harmless(what),

@@ -1,8 +1,7 @@
 //! `allclear wait` for several targets. Each has a wait of its own, and this only counts their verdicts.
 
 mod board;
-mod judge;
-mod outcome;
+mod conclusion;
 mod quorum;
 mod rounds;
 mod tally;
@@ -12,8 +11,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use tokio::time::Instant;
 
-use self::{board::Board, judge::Judge, outcome::Outcome, quorum::Quorum, rounds::Rounds};
-use super::waiter::WaitArgs;
+use self::{board::Board, conclusion::FleetAnswer, quorum::Quorum, rounds::Rounds};
+use super::{backend::Backend, single::WaitArgs};
 use crate::{
     cli::{
         args::{
@@ -89,11 +88,14 @@ pub async fn run(wait: WaitArgs, fleet: FleetArgs, format: Format) -> Result<Exi
     let needed = fleet.min_ready.unwrap_or(Quorum::ALL).of(targets.len()).map_err(usage)?;
 
     allow_many_connections();
-    let judge = Judge::connect(source, &targets).await?;
+    if let Source::Server(client) = &source {
+        client.reach().await?;
+    }
+    let backend = Backend::open(source, &targets).await?;
     let (board, deadline) = (Board::new(&targets, &options, needed, began), began + timeout.unsigned_abs());
-    let rounds = Rounds { judge: &judge, board, targets: &targets, options: &options, needed, began, deadline };
+    let rounds = Rounds { backend, board, targets: &targets, options: &options, needed, began, deadline };
     let (verdict, answers) = rounds.run().await?;
-    Outcome { verdict, answers, needed, goal: options.goal, elapsed: report::elapsed(began) }.conclude(format)
+    FleetAnswer { verdict, answers, needed, goal: options.goal, elapsed: report::elapsed(began) }.conclude(format)
 }
 
 fn within_limit(count: usize) -> Result<()> {

@@ -11,13 +11,13 @@ use tokio::{
 
 use super::{
     board::Board,
-    judge::{Judge, Member},
     tally::{Ask, Tally},
 };
 use crate::{
-    cli::commands::wait::{news::News, progress::poll_pause},
+    api::NEW_WAIT,
+    cli::commands::wait::{backend::Backend, news::News, screen::poll_pause},
     client::ClientError,
-    engine::WaitAnswer,
+    engine::{FIRST_LOOK, WaitAnswer},
     model::{Target, Verdict, WaitOptions},
 };
 
@@ -29,9 +29,12 @@ const POLL_CONCURRENCY: usize = 8;
 const SHORTEST_REVISIT: Duration = Duration::from_secs(2);
 const LONGEST_REVISIT: Duration = Duration::from_secs(60);
 
+/// For a look whose read outlasts [`FIRST_LOOK`], as the lists of a large project can.
+const SLOW_LOOK: Duration = Duration::from_secs(60);
+
 /// The waits of one fleet.
 pub struct Rounds<'a> {
-    pub judge: &'a Judge,
+    pub backend: Backend,
     pub board: Board<'a>,
     pub targets: &'a [Target],
     pub options: &'a WaitOptions,
@@ -52,10 +55,11 @@ impl Rounds<'_> {
     }
 
     async fn count(&self) -> Result<(Verdict, Vec<WaitAnswer>)> {
-        let members: Vec<_> = self.targets.iter().map(|target| Mutex::new(Member::new(target, self.options))).collect();
-        let (mut tally, mut answers) = (Tally::new(members.len(), self.needed), vec![None; members.len()]);
-        let start = |(index, ask): (usize, Ask)| self.ask(index, &members[index], ask, self.deadline);
-        let mut asked: FuturesUnordered<_> = (0..members.len()).map(|index| start((index, Ask::Look))).collect();
+        // Each target's wait goes on from where it was, so that a namesake, or a failure between two asks, is not missed.
+        let memories: Vec<_> = self.targets.iter().map(|_| Mutex::new(NEW_WAIT.to_owned())).collect();
+        let (mut tally, mut answers) = (Tally::new(memories.len(), self.needed), vec![None; memories.len()]);
+        let start = |(index, ask): (usize, Ask)| self.ask(index, &memories[index], ask, self.deadline);
+        let mut asked: FuturesUnordered<_> = (0..memories.len()).map(|index| start((index, Ask::Look))).collect();
         let mut revisit_at = self.next_revisit();
         while tally.verdict().is_none() {
             if self.has_time() {
@@ -85,7 +89,7 @@ impl Rounds<'_> {
         drop(asked);
 
         // Whoever is not there is reported as it stands now.
-        let last_look = |(index, ask): (usize, Ask)| self.ask(index, &members[index], ask, Instant::now());
+        let last_look = |(index, ask): (usize, Ask)| self.ask(index, &memories[index], ask, Instant::now());
         let mut asked: FuturesUnordered<_> = tally.last_call().into_iter().map(last_look).collect();
         while let Some((index, answer)) = asked.next().await {
             match answer {
@@ -101,15 +105,15 @@ impl Rounds<'_> {
     async fn ask(
         &self,
         index: usize,
-        member: &Mutex<Member<'_>>,
+        memory: &Mutex<String>,
         ask: Ask,
         deadline: Instant,
     ) -> (usize, Result<WaitAnswer>) {
-        let member = &mut *member.lock().await;
+        let (target, memory) = (&self.targets[index], &mut *memory.lock().await);
         let on_break = |error: &ClientError| self.board.tell(index, News::Trouble(format!("reconnecting: {error}")));
         let answer = match ask {
-            Ask::Look => self.judge.look(member, deadline).await,
-            Ask::Wait => self.judge.wait(member, deadline, on_break).await,
+            Ask::Look => self.look(target, memory, deadline).await,
+            Ask::Wait => self.backend.resume_wait(target, self.options, deadline, memory, on_break).await,
         };
         if let Ok(answer) = &answer {
             self.board.answer(index, answer);
@@ -117,12 +121,24 @@ impl Rounds<'_> {
         (index, answer)
     }
 
+    /// Reads the target and answers. A read that was too slow gets longer, as far as `deadline` allows.
+    async fn look(&self, target: &Target, memory: &mut String, deadline: Instant) -> Result<WaitAnswer> {
+        let mut wait_until = async |end| self.backend.resume_wait(target, self.options, end, memory, |_| ()).await;
+        let began = Instant::now();
+        let answer = wait_until(began).await?;
+        let now = Instant::now();
+        if answer.verdict == Verdict::TimedOut && now >= began + FIRST_LOOK && now < deadline {
+            return wait_until(deadline.min(now + SLOW_LOOK)).await;
+        }
+        Ok(answer)
+    }
+
     /// Keeps the board up to date with the targets that have no verdict.
     async fn poll(&self) -> Infallible {
         loop {
             sleep(poll_pause(self.began).max(POLL_SPACING * self.board.waiting().len() as u32)).await;
             let poll = async |index: usize| {
-                if let Some(status) = self.judge.status(&self.targets[index]).await {
+                if let Ok(Some(status)) = self.backend.status(&self.targets[index]).await {
                     self.board.tell(index, News::of(Some(status)));
                 }
             };

@@ -18,8 +18,9 @@ pub enum Ask {
     Wait,
 }
 
+/// What one target's wait has told the tally.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Standing {
+enum Vote {
     Asked,
     /// What it was asked brought no verdict.
     Undecided,
@@ -32,47 +33,47 @@ enum Standing {
 
 pub struct Tally {
     needed: usize,
-    standings: Vec<Standing>,
+    votes: Vec<Vote>,
 }
 
 impl Tally {
     /// Every target has been asked to look.
     pub fn new(total: usize, needed: usize) -> Self {
-        Self { needed, standings: vec![Standing::Asked; total] }
+        Self { needed, votes: vec![Vote::Asked; total] }
     }
 
     pub fn take(&mut self, index: usize, verdict: Verdict) {
-        self.standings[index] = match verdict {
-            Verdict::TimedOut => Standing::Undecided,
-            _ if self.standings[index] == Standing::Confirming(verdict) => Standing::Confirmed(verdict),
-            _ => Standing::Answered(verdict),
+        self.votes[index] = match verdict {
+            Verdict::TimedOut => Vote::Undecided,
+            _ if self.votes[index] == Vote::Confirming(verdict) => Vote::Confirmed(verdict),
+            _ => Vote::Answered(verdict),
         };
     }
 
     /// For an answer that came when the wait was over, so that none can be newer.
     pub fn take_last(&mut self, index: usize, verdict: Verdict) {
-        self.standings[index] = Standing::Confirmed(verdict);
+        self.votes[index] = Vote::Confirmed(verdict);
     }
 
     /// The fleet's verdict, if the confirmed answers give one.
     pub fn verdict(&self) -> Option<Verdict> {
-        self.add_up(Standing::Confirmed)
+        self.add_up(Vote::Confirmed)
     }
 
     /// What to ask now, while there is neither a verdict nor an end to the time.
     pub fn next(&mut self) -> Vec<(usize, Ask)> {
-        let mut asks = self.ask(Ask::Wait, |standing| (standing == Standing::Undecided).then_some(Standing::Asked));
-        if self.standings.iter().any(|standing| matches!(standing, Standing::Confirming(_))) {
+        let mut asks = self.ask(Ask::Wait, |vote| (vote == Vote::Undecided).then_some(Vote::Asked));
+        if self.votes.iter().any(|vote| matches!(vote, Vote::Confirming(_))) {
             return asks;
         }
-        for standing in &mut self.standings {
-            if let Standing::Confirmed(verdict) = *standing {
-                *standing = Standing::Answered(verdict);
+        for vote in &mut self.votes {
+            if let Vote::Confirmed(verdict) = *vote {
+                *vote = Vote::Answered(verdict);
             }
         }
-        if self.add_up(Standing::Answered).is_some() {
-            asks.extend(self.ask(Ask::Look, |standing| match standing {
-                Standing::Answered(verdict) => Some(Standing::Confirming(verdict)),
+        if self.add_up(Vote::Answered).is_some() {
+            asks.extend(self.ask(Ask::Look, |vote| match vote {
+                Vote::Answered(verdict) => Some(Vote::Confirming(verdict)),
                 _ => None,
             }));
         }
@@ -81,30 +82,30 @@ impl Tally {
 
     /// Has the targets that failed look again, since one that has recovered counts.
     pub fn revisit(&mut self) -> Vec<(usize, Ask)> {
-        let has_failed = |standing| matches!(standing, Standing::Answered(verdict) if verdict != Verdict::Done);
-        self.ask(Ask::Look, |standing| has_failed(standing).then_some(Standing::Asked))
+        let has_failed = |vote| matches!(vote, Vote::Answered(verdict) if verdict != Verdict::Done);
+        self.ask(Ask::Look, |vote| has_failed(vote).then_some(Vote::Asked))
     }
 
     /// Has every target look whose answer is not confirmed, in place of whatever it was asked.
     pub fn last_call(&mut self) -> Vec<(usize, Ask)> {
-        self.ask(Ask::Look, |standing| (!matches!(standing, Standing::Confirmed(_))).then_some(Standing::Asked))
+        self.ask(Ask::Look, |vote| (!matches!(vote, Vote::Confirmed(_))).then_some(Vote::Asked))
     }
 
-    /// Asks the targets for which `next` gives a new standing.
-    fn ask(&mut self, ask: Ask, next: impl Fn(Standing) -> Option<Standing>) -> Vec<(usize, Ask)> {
-        let asked = self.standings.iter_mut().enumerate().filter_map(|(index, standing)| {
-            *standing = next(*standing)?;
+    /// Asks the targets for which `next` gives a new vote.
+    fn ask(&mut self, ask: Ask, next: impl Fn(Vote) -> Option<Vote>) -> Vec<(usize, Ask)> {
+        let asked = self.votes.iter_mut().enumerate().filter_map(|(index, vote)| {
+            *vote = next(*vote)?;
             Some((index, ask))
         });
         asked.collect()
     }
 
-    fn add_up(&self, counted: fn(Verdict) -> Standing) -> Option<Verdict> {
-        let count = |verdict| self.standings.iter().filter(|standing| **standing == counted(verdict)).count();
+    fn add_up(&self, counted: fn(Verdict) -> Vote) -> Option<Verdict> {
+        let count = |verdict| self.votes.iter().filter(|vote| **vote == counted(verdict)).count();
         if count(Verdict::Done) >= self.needed {
             return Some(Verdict::Done);
         }
-        let is_lost = FAILURES.into_iter().map(count).sum::<usize>() > self.standings.len() - self.needed;
+        let is_lost = FAILURES.into_iter().map(count).sum::<usize>() > self.votes.len() - self.needed;
         FAILURES.into_iter().find(|verdict| is_lost && count(*verdict) > 0)
     }
 }

@@ -7,14 +7,14 @@ use serde::Serialize;
 
 use crate::{
     cli::{
-        commands::wait::ending::{self, Conclusion},
+        commands::wait::conclusion::{self, Conclusion},
         output::{Format, Paint, harmless, report},
     },
     engine::WaitAnswer,
     model::{Goal, Verdict},
 };
 
-pub struct Outcome {
+pub struct FleetAnswer {
     pub verdict: Verdict,
     pub answers: Vec<WaitAnswer>,
     pub needed: usize,
@@ -31,7 +31,7 @@ struct FleetConclusion<'a> {
     targets: Vec<Conclusion<'a>>,
 }
 
-impl Outcome {
+impl FleetAnswer {
     /// Prints it, and gives its exit code.
     pub fn conclude(&self, format: Format) -> Result<ExitCode> {
         let targets = self.answers.iter().map(|WaitAnswer { verdict, status }| {
@@ -44,8 +44,8 @@ impl Outcome {
             needed: self.needed,
             targets: targets.collect(),
         };
-        let words = self.in_words(ending::paint_for(self.verdict, format)).join("\n");
-        ending::deliver(self.verdict, &words, &conclusion, format)
+        let words = self.in_words(conclusion::paint_for(self.verdict, format)).join("\n");
+        conclusion::deliver(self.verdict, &words, &conclusion, format)
     }
 
     fn done(&self) -> impl Iterator<Item = &WaitAnswer> {
@@ -56,7 +56,7 @@ impl Outcome {
     fn in_words(&self, paint: Paint) -> Vec<String> {
         let mut lines = Vec::new();
         for answer in self.done().filter(|answer| self.goal != Goal::Deleted && has_findings(answer)) {
-            lines.extend(ending::in_words(answer, self.goal, &self.elapsed, paint));
+            lines.extend(conclusion::in_words(answer, self.goal, &self.elapsed, paint));
         }
         for answer in self.answers.iter().filter(|answer| answer.verdict != Verdict::Done) {
             lines.extend(self.why_not(answer, paint));
@@ -68,13 +68,13 @@ impl Outcome {
 
     fn why_not(&self, answer: &WaitAnswer, paint: Paint) -> Vec<String> {
         let (status, state) = (&answer.status, &answer.status.state);
-        match ending::error_in(answer) {
+        match conclusion::error_in(answer) {
             Some(error) => vec![format!("error: {}", harmless(error))],
             None if answer.verdict == Verdict::TimedOut => {
                 let opening = format!("{} is not {} yet.", state.target, self.reached());
                 [vec![opening], report::conditions(status, paint), report::findings(state, paint)].concat()
             }
-            None => ending::in_words(answer, self.goal, &self.elapsed, paint),
+            None => conclusion::in_words(answer, self.goal, &self.elapsed, paint),
         }
     }
 
