@@ -13,7 +13,7 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser};
 
 use self::{
-    args::{naming, settings, usage},
+    args::settings,
     commands::{
         completions, demo, doctor, history, import, mute, notify_test, replay, report, run, serve, status, unusable,
         wait,
@@ -86,11 +86,7 @@ pub fn main() -> ExitCode {
     run(Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())).unwrap_or_else(|error| {
         // If standard error is closed, the exit code is all that is left to tell.
         let _ = writeln!(std::io::stderr(), "error: {}", output::harmless(format!("{error:#}")));
-        ExitCode::from(match error {
-            _ if error.is::<usage::Usage>() => 2,
-            _ if error.is::<naming::NoSuchName>() => exit::ABSENT,
-            _ => 1,
-        })
+        exit::code_of(&error).into()
     })
 }
 

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use secrecy::SecretString;
 
-use super::{typed::Typed, usage::usage};
+use super::typed::Typed;
 use crate::{
+    cli::exit::usage,
     client::{Client, Identity, Server},
     environment::not_blank,
     google::Credentials,

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::usage::usage;
+use crate::cli::exit::usage;
 
 const STDIN: &str = "-";
 

@@ -8,4 +8,4 @@ pub mod settings;
 pub mod source;
 pub mod trail;
 mod typed;
-pub mod usage;
+pub mod values;

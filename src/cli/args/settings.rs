@@ -1,13 +1,17 @@
 //! The flags of the service, and the combinations of them that are refused.
 
-use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::net::{Ipv4Addr, SocketAddr};
 
 use anyhow::{Result, bail};
 use jiff::SignedDuration;
 
-use super::{policy::PolicyArgs, usage::usage};
+use super::{
+    policy::PolicyArgs,
+    values::{parse_address, parse_store, resource_name},
+};
 use crate::{
     app::{Settings, StoreChoice, Topics},
+    cli::exit::usage,
     client::Server,
     engine::Config,
     environment::{is_on_cloud_run, not_blank, variable},
@@ -202,35 +206,5 @@ fn checked_queue(queue: Option<String>, self_url: Option<String>, invoker: Optio
             Ok(Some(Queue::from_env(&queue, &self_url, &invoker)))
         }
         _ => Err(usage("--queue, --self-url and --invoker go together: give all three, or none")),
-    }
-}
-
-/// Checks that `name` has the collections of `form`, each with an id.
-pub fn resource_name(flag: &str, name: String, form: &str) -> Result<String> {
-    let has_form = name.split('/').count() == form.split('/').count()
-        && name.split('/').step_by(2).eq(form.split('/').step_by(2))
-        && name.split('/').all(|part| !part.is_empty() && !part.contains(char::is_whitespace));
-    if has_form { Ok(name) } else { Err(usage(format!("{flag} takes {form}, not {name:?}"))) }
-}
-
-/// Reads `HOST:PORT`.
-pub fn parse_address(text: &str) -> Result<SocketAddr, String> {
-    let addresses = text.trim().to_socket_addrs().into_iter().flatten();
-    addresses.min_by_key(SocketAddr::is_ipv6).ok_or("write an address and a port, like 127.0.0.1:8080".to_owned())
-}
-
-/// Reads a `--store`.
-pub fn parse_store(text: &str) -> Result<StoreChoice, String> {
-    match text.trim().split_once(':') {
-        Some(("sqlite", path)) if !path.is_empty() => Ok(StoreChoice::Sqlite(path.into())),
-        Some(("firestore", name)) => {
-            let (project, database) = name.split_once('/').unwrap_or((name, "(default)"));
-            if database != "(default)" {
-                checked_part("database", database).map_err(|error| error.to_string())?;
-            }
-            let project = checked_part("project", project).map_err(|error| error.to_string())?;
-            Ok(StoreChoice::Firestore { project, database: database.to_owned() })
-        }
-        _ => Err("write sqlite:FILE or firestore:PROJECT[/DATABASE]".to_owned()),
     }
 }

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::{connection::Connection, policy::PolicyArgs, usage::usage};
-use crate::{client::Client, policy::Policy};
+use super::{connection::Connection, policy::PolicyArgs};
+use crate::{cli::exit::usage, client::Client, policy::Policy};
 
 #[derive(clap::Args)]
 pub struct SourceArgs {

@@ -14,14 +14,14 @@ use crate::{
     cli::{
         args::{
             policy::{PolicyArgs, hide_judging},
-            settings::{parse_store, projects},
-            trail::{import_files, past},
-            usage::usage,
+            settings::projects,
+            trail::import_files,
+            values::{parse_store, past},
         },
-        exit,
+        exit::usage,
         output::{
             coverage, remark,
-            report::{moment, whole_seconds},
+            words::{moment, whole_seconds},
         },
     },
     engine::{Clock, Config, Coverage, Imported, Merged, Store, TrailFilter, TrailReader},
@@ -105,7 +105,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             summary.too_old,
         ));
     }
-    Ok(exit::DONE.into())
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Why the coverage does not reach back over all that was imported.

@@ -13,7 +13,7 @@ use crate::{
     cli::{
         args::{connection::Connection, naming::Naming},
         exit,
-        output::{Format, json, remark, report},
+        output::{Format, json, remark, words},
     },
     client::Client,
     model::{Status, Target},
@@ -72,11 +72,11 @@ fn conclude(target: &Target, status: Option<Status>, format: Format) -> Result<E
         remark(format!("{target} was not found: no event or sweep has shown it."));
         return Ok(exit::ABSENT.into());
     };
-    let text = match (format, report::mute(&status.state)) {
+    let text = match (format, words::mute(&status.state)) {
         (Format::Json, _) => json(&status)?,
         (Format::Text, Some(how)) => format!("{target} is muted {how}"),
         (Format::Text, None) => format!("{target} is not muted."),
     };
     writeln!(io::stdout(), "{text}")?;
-    Ok(exit::DONE.into())
+    Ok(ExitCode::SUCCESS)
 }

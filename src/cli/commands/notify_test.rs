@@ -9,10 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
 
 use crate::{
-    cli::{
-        args::{policy::PolicyArgs, usage::usage},
-        exit,
-    },
+    cli::{args::policy::PolicyArgs, exit::usage},
     engine::{Clock, Courier, Undelivered},
     google::Credentials,
     model::{Event, Kind, Notice, Phase, Problem, Reason, State, Target, Trigger},
@@ -47,7 +44,7 @@ pub async fn run(Args { name, policy }: Args) -> Result<ExitCode> {
         said.push_str(", and its incident has been resolved");
     }
     writeln!(io::stdout(), "{said}.")?;
-    Ok(exit::DONE.into())
+    Ok(ExitCode::SUCCESS)
 }
 
 async fn send(courier: &HttpCourier, name: &str, notice: &Notice) -> Result<()> {

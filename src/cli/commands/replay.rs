@@ -9,7 +9,10 @@ use std::{
 use anyhow::{Context, Result};
 
 use crate::{
-    cli::args::{exports::read_exports, policy::PolicyArgs},
+    cli::{
+        args::{exports::read_exports, policy::PolicyArgs},
+        output::unless_closed,
+    },
     replay,
 };
 
@@ -44,11 +47,7 @@ pub fn run(args: &ReplayArgs) -> Result<ExitCode> {
         Format::Text => replay::write_report(&logs, &policy, &mut out),
         Format::Json => replay::write_notices(&logs, &policy, &mut out),
     };
-    match written.and_then(|()| out.flush()) {
-        // The reader, such as `head`, has seen enough.
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
-        written => written.context("cannot write to standard output")?,
-    }
+    unless_closed(written.and_then(|()| out.flush())).context("cannot write to standard output")?;
     replay::write_tally(&logs.tally, "replayed", &mut io::stderr())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -10,15 +10,12 @@ use jiff::SignedDuration;
 
 use crate::{
     cli::{
-        args::{
-            trail::{FilterArgs, TrailArgs},
-            usage::usage,
-        },
-        exit,
+        args::trail::{FilterArgs, TrailArgs},
+        exit::usage,
         output::{
             Paint, Table, TableFormat, coverage, harmless, json, remark,
-            report::{moment, whole_seconds},
             spreadsheet::{self, Column},
+            words::{moment, whole_seconds},
         },
     },
     engine::{Clock, Grouping, Report, ReportGroup, TrailFilter},
@@ -67,9 +64,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     match args.format {
         TableFormat::Table => write_table(&report, out)?,
         TableFormat::Json => writeln!(out, "{}", json(&report)?)?,
-        TableFormat::Csv => {
-            out.write_all(&[spreadsheet::heading(COLUMNS)?, spreadsheet::rows(COLUMNS, &report.groups)?].concat())?;
-        }
+        TableFormat::Csv => out.write_all(&spreadsheet::csv(COLUMNS, &report.groups, true)?)?,
     }
     out.flush()?;
 
@@ -80,7 +75,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if report.groups.is_empty() {
         trail.explain_emptiness().await?;
     }
-    Ok(exit::DONE.into())
+    Ok(ExitCode::SUCCESS)
 }
 
 fn write_table(report: &Report, out: &mut impl Write) -> io::Result<()> {

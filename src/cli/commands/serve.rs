@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use tokio::net::TcpListener;
 
-use crate::cli::{args::settings::SettingsArgs, signals::stop_on_signal};
 use crate::{
     app::{App, Settings},
+    cli::{args::settings::SettingsArgs, signals::stop_on_signal},
     engine::Clock,
     telemetry,
 };

@@ -6,18 +6,18 @@ use std::{
 };
 
 use anyhow::{Result, bail};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::cli::{
-    args::naming::{Naming, Scope, gcloud_project},
-    args::source::{Source, SourceArgs},
-    args::usage::usage,
-    direct::{Direct, Survey},
-    exit,
-    output::report,
-    output::{Format, Paint, Table, harmless, json, remark},
-};
 use crate::{
+    cli::{
+        args::{
+            naming::{Naming, Scope, or_gcloud_project},
+            source::{Source, SourceArgs},
+            values::one_of,
+        },
+        direct::{Direct, Survey},
+        exit::{self, usage},
+        output::{Format, Paint, Table, harmless, json, remark, words},
+    },
     client::Client,
     model::{Phase, Selector, State, Status, Target},
 };
@@ -32,7 +32,7 @@ pub struct Args {
     naming: Naming,
 
     /// List only the targets in this phase
-    #[arg(long, conflicts_with_all = ["target", "context"], value_parser = phase_parser())]
+    #[arg(long, conflicts_with_all = ["target", "context"], value_parser = one_of(&Phase::ALL, Phase::as_str))]
     phase: Option<Phase>,
 
     /// List only the targets whose labels match, as in env=prod,wave!=2,team,!canary
@@ -46,19 +46,13 @@ pub struct Args {
     source: SourceArgs,
 }
 
-fn phase_parser() -> impl TypedValueParser<Value = Phase> {
-    PossibleValuesParser::new(Phase::ALL.map(Phase::as_str)).try_map(|name| serde_json::from_value(name.into()))
-}
-
-pub async fn run(args: Args) -> Result<ExitCode> {
-    let (scope, source) = (args.naming.scope()?, args.source.choose()?);
-    let selector = args.selector.as_ref();
+pub async fn run(Args { naming, phase, selector, format, source }: Args) -> Result<ExitCode> {
+    let (scope, source) = (naming.scope()?, source.choose()?);
     match scope {
-        Scope::One(name) => one(&name.resolve(&source).await?, source, args.format).await,
-        Scope::Fleet(projects) if projects.is_empty() && matches!(source, Source::Google(_)) => {
-            fleet(gcloud_project()?, args.phase, selector, source, args.format).await
+        Scope::One(name) => one(&name.resolve(&source).await?, source, format).await,
+        Scope::Fleet(projects) => {
+            fleet(or_gcloud_project(projects, &source)?, phase, selector.as_ref(), source, format).await
         }
-        Scope::Fleet(projects) => fleet(projects, args.phase, selector, source, args.format).await,
     }
 }
 
@@ -83,7 +77,7 @@ async fn one(target: &Target, source: Source, format: Format) -> Result<ExitCode
         Format::Text => in_words(&status, is_remembered, Paint::for_stream(&io::stdout())).join("\n"),
     };
     writeln!(io::stdout(), "{text}")?;
-    Ok(exit::DONE.into())
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Only a server knows how long a target has been in its phase.
@@ -91,29 +85,29 @@ fn in_words(status: &Status, is_remembered: bool, paint: Paint) -> Vec<String> {
     let state = &status.state;
     let age = if is_remembered { format!(", for {}", age(state)) } else { String::new() };
     let muted = if state.muted { " (muted)" } else { "" };
-    let mut lines = vec![format!("{} is {}{muted}{age}.", state.target, report::phase(state.phase, paint))];
-    lines.extend(report::findings(state, paint));
-    lines.extend(report::conditions(status, paint));
+    let mut lines = vec![format!("{} is {}{muted}{age}.", state.target, words::phase(state.phase, paint))];
+    lines.extend(words::findings(state, paint));
+    lines.extend(words::conditions(status, paint));
     lines.extend(status.pools.iter().map(|pool| {
         let size = pool.size.map(|size| format!("{size} node{}", if size == 1 { "" } else { "s" }));
         let facts: Vec<_> = [Some(pool.status.clone()), pool.version.clone(), size].into_iter().flatten().collect();
-        report::field("Pool", &harmless(format!("{}: {}", pool.name, facts.join(", "))), paint)
+        words::field("Pool", &harmless(format!("{}: {}", pool.name, facts.join(", "))), paint)
     }));
     lines.extend(state.operations.iter().take(OPERATIONS_SHOWN).map(|operation| {
         let by = operation.actor_name().map(|actor| format!(" by {actor}")).unwrap_or_default();
-        let what = harmless(format!("{}  {}{by}", report::moment(operation.time()), operation.title()));
-        report::field("Operation", &format!("{what}: {}", report::outcome(operation.outcome, paint)), paint)
+        let what = harmless(format!("{}  {}{by}", words::moment(operation.time()), operation.title()));
+        words::field("Operation", &format!("{what}: {}", words::outcome(operation.outcome, paint)), paint)
     }));
     let labels: Vec<_> = state.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
     let facts = [
-        ("Muted", report::mute(state)),
+        ("Muted", words::mute(state)),
         ("Version", state.version.clone()),
         ("Labels", (!labels.is_empty()).then(|| labels.join(", "))),
-        ("Last read", state.checked_at.filter(|_| is_remembered).map(report::moment)),
-        ("Next look", status.next_check.filter(|_| is_remembered).map(report::moment)),
+        ("Last read", state.checked_at.filter(|_| is_remembered).map(words::moment)),
+        ("Next look", status.next_check.filter(|_| is_remembered).map(words::moment)),
     ];
-    lines.extend(facts.into_iter().filter_map(|(label, fact)| Some(report::field(label, &harmless(fact?), paint))));
-    lines.extend(report::caveat(state, paint));
+    lines.extend(facts.into_iter().filter_map(|(label, fact)| Some(words::field(label, &harmless(fact?), paint))));
+    lines.extend(words::caveat(state, paint));
     lines
 }
 
@@ -147,12 +141,12 @@ async fn fleet(
         _ => remark(tally(&statuses)),
     }
     if statuses.iter().any(|status| !status.state.verified) {
-        remark(report::UNVERIFIED);
+        remark(words::UNVERIFIED);
     }
     if !gaps.is_empty() {
         bail!("the list is not complete: {}", gaps.join("; "));
     }
-    Ok(exit::DONE.into())
+    Ok(ExitCode::SUCCESS)
 }
 
 async fn listed(client: &Client, projects: &[String], phase: Option<Phase>) -> Result<Survey> {
@@ -166,7 +160,7 @@ fn table(statuses: &[Status], is_remembered: bool) -> io::Result<()> {
     let paint = Paint::for_stream(&io::stdout());
     let rows = statuses.iter().map(|Status { state, .. }| {
         vec![
-            report::phase(state.phase, paint) + if state.muted { " (muted)" } else { "" },
+            words::phase(state.phase, paint) + if state.muted { " (muted)" } else { "" },
             state.name.clone(),
             state.kind.as_str().to_owned(),
             state.project.clone(),
@@ -190,5 +184,5 @@ fn tally(statuses: &[Status]) -> String {
 }
 
 fn age(state: &State) -> String {
-    report::whole_seconds(state.time.duration_since(state.since))
+    words::whole_seconds(state.time.duration_since(state.since))
 }

@@ -8,13 +8,15 @@ use std::{
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::cli::{
-    args::connection::Connection,
-    exit,
-    output::report,
-    output::{Format, JsonArray, Paint, Table, harmless, json, remark},
+use crate::{
+    cli::{
+        args::connection::Connection,
+        exit,
+        output::{Format, JsonArray, Paint, Table, harmless, json, remark, words},
+    },
+    client::Client,
+    engine::Unusable,
 };
-use crate::{client::Client, engine::Unusable};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,7 +50,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Format::Text => in_words(&unusable)?,
     };
     writeln!(io::stdout(), "{text}")?;
-    Ok(exit::DONE.into())
+    Ok(ExitCode::SUCCESS)
 }
 
 fn in_words(Unusable { id, received, reason, payload }: &Unusable) -> io::Result<String> {
@@ -59,9 +61,9 @@ fn in_words(Unusable { id, received, reason, payload }: &Unusable) -> io::Result
     };
     Ok([
         format!("Unusable payload {}", harmless(id)),
-        report::field("Received", &report::moment(*received), paint),
-        report::field("Reason", &harmless(reason), paint),
-        report::field("Payload", &payload, paint),
+        words::field("Received", &words::moment(*received), paint),
+        words::field("Reason", &harmless(reason), paint),
+        words::field("Payload", &payload, paint),
     ]
     .join("\n"))
 }
@@ -70,7 +72,7 @@ async fn list(client: &Client, format: Format) -> Result<ExitCode> {
     let out = &mut io::stdout();
     let (mut table, mut array) =
         (Table::new(&["RECEIVED", "ID", "REASON"], Paint::for_stream(out)), JsonArray::default());
-    let cells = |kept: &Unusable| vec![report::moment(kept.received), harmless(&kept.id), harmless(&kept.reason)];
+    let cells = |kept: &Unusable| vec![words::moment(kept.received), harmless(&kept.id), harmless(&kept.reason)];
     let mut count = 0;
     let print = |payloads: Vec<Unusable>| {
         count += payloads.len();
@@ -86,5 +88,5 @@ async fn list(client: &Client, format: Format) -> Result<ExitCode> {
         Format::Text => {}
         Format::Json => array.finish(out)?,
     }
-    Ok(exit::DONE.into())
+    Ok(ExitCode::SUCCESS)
 }

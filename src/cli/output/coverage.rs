@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::report::moment;
+use super::words::moment;
 use crate::engine::{Coverage, TrailFilter};
 
 /// A sentence or two for each project that the filter concerns.

@@ -1,8 +1,8 @@
 //! What commands print.
 
 pub mod coverage;
-pub mod report;
 pub mod spreadsheet;
 mod terminal;
+pub mod words;
 
 pub use terminal::*;

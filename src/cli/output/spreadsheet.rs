@@ -10,17 +10,15 @@ pub type Column<T> = (&'static str, fn(&T) -> Option<String>);
 /// Spreadsheets take the full-width forms too.
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
-pub fn heading<T>(columns: &[Column<T>]) -> io::Result<Vec<u8>> {
-    encode([columns.iter().map(|(name, _)| *name)])
-}
-
-pub fn rows<T>(columns: &[Column<T>], rows: &[T]) -> io::Result<Vec<u8>> {
-    encode(rows.iter().map(|row| columns.iter().map(move |(_, value)| inert(&value(row).unwrap_or_default()))))
-}
-
-fn encode<C: AsRef<[u8]>>(records: impl IntoIterator<Item = impl IntoIterator<Item = C>>) -> io::Result<Vec<u8>> {
+/// Into a buffer, since the encoder's errors would hide that a pipe has closed.
+pub fn csv<T>(columns: &[Column<T>], rows: &[T], with_heading: bool) -> io::Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    records.into_iter().try_for_each(|record| writer.write_record(record))?;
+    if with_heading {
+        writer.write_record(columns.iter().map(|(name, _)| name))?;
+    }
+    for row in rows {
+        writer.write_record(columns.iter().map(|(_, value)| inert(&value(row).unwrap_or_default())))?;
+    }
     writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }
 

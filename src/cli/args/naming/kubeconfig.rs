@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result};
 use serde::Deserialize;
 
 use crate::{
-    cli::args::usage::usage,
+    cli::exit::usage,
     model::{Target, clip},
     text_file::read_text,
 };

@@ -6,8 +6,9 @@ use anyhow::{Result, bail};
 
 use crate::{
     cli::{
-        args::{source::Source, usage::usage},
+        args::source::Source,
         direct::Direct,
+        exit::{not_found, usage},
     },
     client::Client,
     model::{Kind, Phase, Status, Target},
@@ -30,11 +31,6 @@ pub struct BareName {
     /// None means all that a server knows.
     pub(super) projects: Vec<String>,
 }
-
-/// No target has the bare name, or matches the selector. The process exits with 5.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct NoSuchName(pub(super) String);
 
 /// The targets among which a name is looked for.
 #[derive(Default)]
@@ -140,7 +136,7 @@ impl BareName {
                 listed.first().map(|target| format!(", such as {target}")).unwrap_or_default()
             ),
             [target] => Ok(target.clone()),
-            [] => Err(self.not_found(known).into()),
+            [] => Err(not_found(self.why_not_found(known))),
         }
     }
 
@@ -151,7 +147,7 @@ impl BareName {
         })
     }
 
-    fn not_found(&self, known: &Known) -> NoSuchName {
+    fn why_not_found(&self, known: &Known) -> String {
         let likeness = |target| (strsim::jaro(&self.name, Target::name(target)), target);
         let alike = known.existing.iter().map(likeness).filter(|(likeness, _)| *likeness > ALIKE);
         let advice = match alike.max_by(|a, b| a.0.total_cmp(&b.0)) {
@@ -165,6 +161,6 @@ impl BareName {
         } else {
             format!("in {}", self.projects.join(", "))
         };
-        NoSuchName(format!("{} was not found {place}. {advice}", self.name))
+        format!("{} was not found {place}. {advice}", self.name)
     }
 }

@@ -8,12 +8,12 @@ use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
 
 use self::lookup::BareName;
-pub use self::{
-    lookup::{Name, NoSuchName},
-    selection::select,
+pub use self::{lookup::Name, selection::select};
+use super::{source::Source, typed::Typed};
+use crate::{
+    cli::exit::usage,
+    model::{Kind, Target, checked_part},
 };
-use super::{typed::Typed, usage::usage};
-use crate::model::{Kind, Target, checked_part};
 
 #[derive(clap::Args)]
 pub struct Naming {
@@ -122,8 +122,13 @@ impl Naming {
     }
 }
 
-/// The project that gcloud would use, if the environment names one. It never narrows the list of a server's fleet.
-pub fn gcloud_project() -> Result<Vec<String>> {
+/// With no projects and no server, gcloud's project is meant. It never narrows the list of a server's fleet.
+pub fn or_gcloud_project(projects: Vec<String>, source: &Source) -> Result<Vec<String>> {
+    if projects.is_empty() && matches!(source, Source::Google(_)) { gcloud_project() } else { Ok(projects) }
+}
+
+/// The project that gcloud would use, if the environment names one.
+fn gcloud_project() -> Result<Vec<String>> {
     projects(std::env::var("CLOUDSDK_CORE_PROJECT").ok().as_deref())
 }
 

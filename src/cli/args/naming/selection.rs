@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::lookup::NoSuchName;
 use crate::{
     cli::{
-        args::{source::Source, usage::usage},
+        args::source::Source,
         direct::Direct,
+        exit::{not_found, usage},
     },
     client::Client,
     model::{Kind, Phase, Selector, State, Target, WaitOptions},
@@ -30,7 +30,7 @@ pub async fn select(selector: &Selector, projects: Vec<String>, source: &Source)
         Source::Google(policy) => at_google(selector, projects, policy).await?,
     };
     if targets.is_empty() {
-        return Err(NoSuchName(format!("no target {place} matches {selector}")).into());
+        return Err(not_found(format!("no target {place} matches {selector}")));
     }
     Ok(targets)
 }

@@ -1,19 +1,19 @@
 //! The flags that choose rows of the trail.
 
 use anyhow::Result;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
 
 use crate::{
     cli::{
         args::{
             naming::{Name, Naming, Scope},
-            usage::usage,
+            values::{one_of, past},
         },
-        output::report::moment,
+        exit::usage,
+        output::words::moment,
     },
-    engine::{Clock, TrailFilter, TrailSearch},
-    model::{ActorKind, Outcome, Patterns, Selector, parse_past},
+    engine::{TrailFilter, TrailSearch},
+    model::{ActorKind, Outcome, Patterns, Selector},
 };
 
 #[derive(clap::Args)]
@@ -41,7 +41,7 @@ pub struct FilterArgs {
     actor: Vec<String>,
 
     /// Only what these kinds of caller asked for
-    #[arg(long, value_name = "KIND,…", value_delimiter = ',', value_parser = kind_parser())]
+    #[arg(long, value_name = "KIND,…", value_delimiter = ',', value_parser = one_of(&ActorKind::ALL, ActorKind::as_str))]
     actor_kind: Vec<ActorKind>,
 
     /// Only these types of operation, written like --actor: 'UPGRADE_*,*.resize'
@@ -49,21 +49,8 @@ pub struct FilterArgs {
     types: Vec<String>,
 
     /// Only what stands like this
-    #[arg(long, value_parser = outcome_parser())]
+    #[arg(long, value_parser = one_of(&Outcome::ALL, Outcome::as_str))]
     outcome: Option<Outcome>,
-}
-
-/// An age becomes a moment here, once, so that the range does not slide from page to page.
-pub fn past(text: &str) -> Result<Timestamp, String> {
-    parse_past(text, Clock::system().now())
-}
-
-fn kind_parser() -> impl TypedValueParser<Value = ActorKind> {
-    PossibleValuesParser::new(ActorKind::ALL.map(ActorKind::as_str)).try_map(|name| name.parse::<ActorKind>())
-}
-
-fn outcome_parser() -> impl TypedValueParser<Value = Outcome> {
-    PossibleValuesParser::new(Outcome::ALL.map(Outcome::as_str)).try_map(|name| name.parse::<Outcome>())
 }
 
 fn patterns(flag: &str, lists: &[String]) -> Result<Option<Patterns>> {

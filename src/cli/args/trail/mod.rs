@@ -3,5 +3,5 @@
 mod filters;
 mod source;
 
-pub use filters::{FilterArgs, past};
+pub use filters::FilterArgs;
 pub use source::{TrailArgs, import_files};

@@ -2,7 +2,7 @@
 
 mod incident;
 mod outlet;
-mod stage;
+mod server;
 
 use std::{
     io::{self, IsTerminal, Write},
@@ -17,10 +17,10 @@ use jiff::{SignedDuration, Timestamp};
 use self::{
     incident::{Beat, Incident},
     outlet::{Outlet, OutletArgs},
-    stage::Stage,
+    server::DemoServer,
 };
-use crate::cli::{args::usage::usage, signals::stop_on_signal};
 use crate::{
+    cli::{args::values::parse_address, exit::usage, signals::stop_on_signal},
     engine::Clock,
     model::{Notice, Outcome, show_duration},
     policy::Policy,
@@ -36,7 +36,7 @@ pub struct DemoArgs {
     keep: bool,
 
     /// Where to listen, on loopback [default: a free port]
-    #[arg(long, value_name = "ADDR", value_parser = crate::cli::args::settings::parse_address)]
+    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     listen: Option<SocketAddr>,
 
     #[command(flatten)]
@@ -50,41 +50,41 @@ pub async fn run(args: DemoArgs) -> Result<ExitCode> {
     }
     let outlet = args.outlet.open().await?;
     let incidents = incident::ending_at(Clock::system().now())?;
-    let mut stage = Stage::open(address, incidents[0].start()).await?;
+    let mut server = DemoServer::open(address, incidents[0].start()).await?;
     let quiet = Policy::default().base.quiet;
     say(&format!(
         "allclear is serving on {}. The demo posts it GKE audit-log entries, and winds its clock forward.\n\
          Beside it stands a poller, which says ready whenever the last operation is done.",
-        stage.url
+        server.url
     ))?;
     for (number, incident) in (1..).zip(&incidents) {
         say(&format!("\n{number}. {}\n", incident.title))?;
-        play(incident, &mut stage, &outlet, quiet).await?;
+        play(incident, &mut server, &outlet, quiet).await?;
         say(&format!("\n   {}", incident.moral))?;
     }
     say("\nThat was judged from events alone. With --project, every ready also rests on a read of Google's API.")?;
     if args.keep {
         let stop = stop_on_signal()?;
-        say(&format!("The status page is at {}/ until you press Ctrl-C.", stage.url))?;
-        stage.keep_serving(stop).await?;
+        say(&format!("The status page is at {}/ until you press Ctrl-C.", server.url))?;
+        server.keep_serving(stop).await?;
     } else {
         say("Next: `allclear demo --keep` shows this on the status page, and `allclear replay` takes your own logs.")?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-async fn play(incident: &Incident, stage: &mut Stage, outlet: &Outlet, quiet: SignedDuration) -> Result<()> {
+async fn play(incident: &Incident, server: &mut DemoServer, outlet: &Outlet, quiet: SignedDuration) -> Result<()> {
     let script = Script { start: incident.start(), outlet };
     for (index, beat) in incident.beats.iter().enumerate() {
-        script.notices(stage.wind_to(beat.time, &beat.operation.target).await?).await?;
+        script.notices(server.wind_to(beat.time, &beat.operation.target).await?).await?;
         script.line(beat.time, "GKE", &beat.telling()).await?;
-        let notices = stage.post(&beat.entry).await?;
+        let notices = server.post(&beat.entry, &beat.operation.target).await?;
         if let Some(remark) = poller_remark(beat, incident.beats.get(index + 1), quiet) {
             script.line(beat.time, "poller", &remark).await?;
         }
         script.notices(notices).await?;
         if index + 1 == incident.beats.len() {
-            script.notices(stage.wind_to(beat.time + quiet, &beat.operation.target).await?).await?;
+            script.notices(server.wind_to(beat.time + quiet, &beat.operation.target).await?).await?;
         }
     }
     Ok(())

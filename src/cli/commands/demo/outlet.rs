@@ -7,7 +7,7 @@ use backon::{ConstantBuilder, Retryable};
 use reqwest::Url;
 
 use crate::{
-    cli::args::{settings::resource_name, usage::usage},
+    cli::{args::values::resource_name, exit::usage},
     engine::Publisher,
     google::{Credentials, PubSubEndpoint, PubSubPublisher, client_builder, push_body},
     model::Notice,

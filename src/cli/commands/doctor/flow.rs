@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::report::Finding;
+use super::checklist::Diagnosis;
 use crate::{
     app::Settings,
     engine::{Clock, Engine, Heartbeat, Ports, Project, Store, StoreError},
@@ -50,9 +50,9 @@ impl Flow {
         &self,
         id: &str,
         listing: Option<&Listing>,
-    ) -> Result<Vec<(&'static str, Finding)>, StoreError> {
+    ) -> Result<Vec<(&'static str, Diagnosis)>, StoreError> {
         let Some(project) = self.projects.iter().find(|project| project.id == id) else {
-            return Ok(vec![("events", Finding::Note("the service has not begun to watch this project".to_owned()))]);
+            return Ok(vec![("events", Diagnosis::Note("the service has not begun to watch this project".to_owned()))]);
         };
         let mut records = self.engine.reader.records_of(id).await?;
         records.retain(|record| self.engine.config().tracks(record.target()));
@@ -64,7 +64,7 @@ impl Flow {
             ("sweep", listing.and_then(|listing| self.unswept(project, listing, &records, long_ago))),
             ("notices", unsent.map(|time| format!("one has been unsent since {time:.0}. The service's log says why."))),
         ];
-        let faults = faults.into_iter().filter_map(|(subject, fault)| Some((subject, Finding::Fault(fault?))));
+        let faults = faults.into_iter().filter_map(|(subject, fault)| Some((subject, Diagnosis::Fault(fault?))));
         Ok([("events", events(project, &heartbeat))].into_iter().chain(faults).collect())
     }
 
@@ -85,14 +85,14 @@ impl Flow {
     }
 }
 
-fn events(project: &Project, heartbeat: &Heartbeat) -> Finding {
+fn events(project: &Project, heartbeat: &Heartbeat) -> Diagnosis {
     match (heartbeat.unlogged_operations, heartbeat.last_event) {
-        (0, Some(last)) => Finding::Sound(format!("the last arrived at {last:.0}")),
-        (0, None) => Finding::Note(format!(
+        (0, Some(last)) => Diagnosis::Sound(format!("the last arrived at {last:.0}")),
+        (0, None) => Diagnosis::Note(format!(
             "none since watching began at {:.0}. Change a label on a cluster to cause one.",
             project.watched_since
         )),
-        (unlogged, _) => Finding::Fault(format!(
+        (unlogged, _) => Diagnosis::Fault(format!(
             "no event came for {unlogged} of the last hour's operations. Check the Logging sink and its writer's \
              roles/pubsub.publisher, then the Eventarc trigger and its account's roles/run.invoker."
         )),

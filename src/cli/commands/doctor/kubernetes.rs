@@ -2,7 +2,7 @@
 
 use futures::{StreamExt, stream};
 
-use super::report::Finding;
+use super::checklist::Diagnosis;
 use crate::{
     engine::Observer,
     google::GoogleObserver,
@@ -13,7 +13,7 @@ use crate::{
 /// How many clusters are read at a time.
 const CONCURRENCY: usize = 4;
 
-pub(super) async fn check(observer: &GoogleObserver, listing: &Listing, policy: &Policy) -> Vec<(String, Finding)> {
+pub(super) async fn check(observer: &GoogleObserver, listing: &Listing, policy: &Policy) -> Vec<(String, Diagnosis)> {
     let is_asked_for = |target: &Target| {
         let policy = policy.for_target(target);
         !policy.ignore && policy.kubernetes != KubernetesMode::Off
@@ -23,14 +23,14 @@ pub(super) async fn check(observer: &GoogleObserver, listing: &Listing, policy: 
     stream::iter(checks).buffered(CONCURRENCY).collect().await
 }
 
-async fn check_cluster(observer: &GoogleObserver, target: &Target, cluster: &Cluster) -> (String, Finding) {
-    let finding = if cluster.has_control_plane() {
+async fn check_cluster(observer: &GoogleObserver, target: &Target, cluster: &Cluster) -> (String, Diagnosis) {
+    let diagnosis = if cluster.has_control_plane() {
         match observer.kubernetes(&cluster.access).await {
-            Ok(_) => Finding::Sound("can read its nodes, system Deployments and extension points".to_owned()),
-            Err(failure) => Finding::Fault(failure.message),
+            Ok(_) => Diagnosis::Sound("can read its nodes, system Deployments and extension points".to_owned()),
+            Err(failure) => Diagnosis::Fault(failure.message),
         }
     } else {
-        Finding::unchecked(&format!("it is {}", cluster.status))
+        Diagnosis::unchecked(&format!("it is {}", cluster.status))
     };
-    (format!("Kubernetes of {target}"), finding)
+    (format!("Kubernetes of {target}"), diagnosis)
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::report::{Finding, Report};
+use super::checklist::{Checklist, Diagnosis};
 use crate::{
-    cli::output::report::moment,
+    cli::output::words::moment,
     engine::{Clock, PAGE_LIMIT, PageRequest, RecordFilter, Store, StoreError, error_chain},
     model::Target,
     policy::Policy,
@@ -21,18 +21,19 @@ struct Failing {
     oldest: DeliveryFailure,
 }
 
-pub(super) async fn check(policy: &Policy, store: Option<&dyn Store>, report: &mut Report) {
+pub(super) async fn check(policy: &Policy, store: Option<&dyn Store>, checklist: &mut Checklist) {
     let mut failing = match failing(store).await {
         Ok(failing) => failing,
-        Err(error) => return report.add("receivers", Finding::Fault(error_chain(&error))),
+        Err(error) => return checklist.add("receivers", Diagnosis::Fault(error_chain(&error))),
     };
     for name in policy.receivers.iter().map(|receiver| &receiver.name) {
-        let sound = || Finding::Sound(format!("no page to it is failing; `allclear notify-test {name}` sends one"));
-        report.add(&format!("receiver {name}"), failing.remove(name).map_or_else(sound, |f| Finding::Fault(f.words())));
+        let sound = || Diagnosis::Sound(format!("no page to it is failing; `allclear notify-test {name}` sends one"));
+        checklist
+            .add(&format!("receiver {name}"), failing.remove(name).map_or_else(sound, |f| Diagnosis::Fault(f.words())));
     }
     // A caller's server, or a receiver that has left the policy, is no fault of the installation.
     for (name, failing) in failing {
-        report.add(&format!("receiver {name}"), Finding::Note(failing.words()));
+        checklist.add(&format!("receiver {name}"), Diagnosis::Note(failing.words()));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use super::report::Finding;
+use super::checklist::Diagnosis;
 use crate::{
     app::{Settings, StoreChoice},
     engine::{Clock, Commit, PageRequest, RecordFilter, Store, StoreError, TrailFilter, Version, error_chain},
@@ -13,12 +13,12 @@ use crate::{
 };
 
 /// Also gives the store, if it can be read.
-pub(super) async fn check(settings: &Settings, credentials: &Credentials) -> (Finding, Option<Arc<dyn Store>>) {
+pub(super) async fn check(settings: &Settings, credentials: &Credentials) -> (Diagnosis, Option<Arc<dyn Store>>) {
     match &settings.store {
         StoreChoice::Sqlite(path) if !path.exists() => (absent_file(path), None),
         StoreChoice::Sqlite(path) => match sqlite(path).await {
-            Ok(store) => (Finding::Sound(format!("can read {}", path.display())), Some(store)),
-            Err(error) => (Finding::Fault(error_chain(&*error)), None),
+            Ok(store) => (Diagnosis::Sound(format!("can read {}", path.display())), Some(store)),
+            Err(error) => (Diagnosis::Fault(error_chain(&*error)), None),
         },
         StoreChoice::Firestore { project, database } => {
             let name = format!("projects/{project}/databases/{database}");
@@ -31,17 +31,17 @@ pub(super) async fn check(settings: &Settings, credentials: &Credentials) -> (Fi
                 Ok::<_, anyhow::Error>(store)
             };
             match open.await {
-                Ok(store) => (Finding::Sound(format!("can read and write {name}")), Some(store)),
-                Err(error) => (Finding::Fault(with_remedy(&error_chain(&*error), &name)), None),
+                Ok(store) => (Diagnosis::Sound(format!("can read and write {name}")), Some(store)),
+                Err(error) => (Diagnosis::Fault(with_remedy(&error_chain(&*error), &name)), None),
             }
         }
     }
 }
 
-fn absent_file(path: &Path) -> Finding {
+fn absent_file(path: &Path) -> Diagnosis {
     match path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
-        Some(folder) => Finding::Fault(format!("the folder {} does not exist. Create it.", folder.display())),
-        None => Finding::Note(format!("{} does not exist yet; serve will create it", path.display())),
+        Some(folder) => Diagnosis::Fault(format!("the folder {} does not exist. Create it.", folder.display())),
+        None => Diagnosis::Note(format!("{} does not exist yet; serve will create it", path.display())),
     }
 }
 

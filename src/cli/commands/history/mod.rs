@@ -15,8 +15,7 @@ use self::columns::COLUMNS;
 use crate::{
     cli::{
         args::trail::{FilterArgs, TrailArgs},
-        exit,
-        output::{JsonArray, Paint, Table, TableFormat, coverage, harmless, remark, report, spreadsheet},
+        output::{JsonArray, Paint, Table, TableFormat, coverage, harmless, remark, spreadsheet, words},
     },
     engine::TrailFilter,
     model::{Outcome, TrailRow},
@@ -42,18 +41,32 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitCode> {
     let trail = args.trail.open(args.filters).await?;
     let (filter, limit) = (&trail.search.filter, args.limit.map_or(usize::MAX, NonZeroUsize::get));
-    let (mut printer, mut count) = (Printer::new(args.format, filter.target.is_none()), 0);
+    let (names_targets, paint) = (filter.target.is_none(), Paint::for_stream(&io::stdout()));
+    let mut heading = vec!["STARTED", "OPERATION", "ACTOR", "OUTCOME", "TOOK", "DETAIL"];
+    if names_targets {
+        heading.insert(1, "TARGET");
+    }
+    let (mut table, mut array) = (Table::new(&heading, paint), JsonArray::default());
+    let (mut count, mut is_first) = (0, true);
     let print = |mut rows: Vec<TrailRow>| {
         rows.truncate(limit - count);
         count += rows.len();
-        printer.write(&rows)?;
+        let out = &mut io::BufWriter::new(io::stdout().lock());
+        match args.format {
+            TableFormat::Table => table.write(out, rows.iter().map(|row| cells(row, names_targets, paint)))?,
+            TableFormat::Json => array.write(out, &rows)?,
+            TableFormat::Csv => out.write_all(&spreadsheet::csv(COLUMNS, &rows, std::mem::take(&mut is_first))?)?,
+        }
+        out.flush()?;
         Ok(count < limit)
     };
     let covered = trail.list(print).await?;
     if count == 0 {
         trail.check_known(&covered)?;
     }
-    printer.finish()?;
+    if let TableFormat::Json = args.format {
+        array.finish(&mut io::stdout())?;
+    }
 
     remark(tally(count, count == limit, filter));
     coverage::notes(&covered, filter).into_iter().for_each(remark);
@@ -63,58 +76,14 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if count == 0 {
         trail.explain_emptiness().await?;
     }
-    Ok(exit::DONE.into())
+    Ok(ExitCode::SUCCESS)
 }
 
 fn tally(count: usize, is_cut: bool, filter: &TrailFilter) -> String {
-    let bound = |word, moment: Option<Timestamp>| moment.map(|moment| format!(" {word} {}", report::moment(moment)));
+    let bound = |word, moment: Option<Timestamp>| moment.map(|moment| format!(" {word} {}", words::moment(moment)));
     let range: String = [bound("from", filter.since), bound("before", filter.until)].into_iter().flatten().collect();
     let cut = if is_cut { ", which is the --limit" } else { "" };
     format!("{count} operation{}{range}{cut}.", if count == 1 { "" } else { "s" })
-}
-
-enum Printer {
-    Table { table: Table, paint: Paint, names_targets: bool },
-    Json(JsonArray),
-    Csv { has_heading: bool },
-}
-
-impl Printer {
-    fn new(format: TableFormat, names_targets: bool) -> Self {
-        match format {
-            TableFormat::Table => {
-                let mut heading = vec!["STARTED", "OPERATION", "ACTOR", "OUTCOME", "TOOK", "DETAIL"];
-                if names_targets {
-                    heading.insert(1, "TARGET");
-                }
-                let paint = Paint::for_stream(&io::stdout());
-                Self::Table { table: Table::new(&heading, paint), paint, names_targets }
-            }
-            TableFormat::Json => Self::Json(JsonArray::default()),
-            TableFormat::Csv => Self::Csv { has_heading: false },
-        }
-    }
-
-    fn write(&mut self, rows: &[TrailRow]) -> io::Result<()> {
-        let out = &mut io::BufWriter::new(io::stdout().lock());
-        match self {
-            Self::Table { table, paint, names_targets } => {
-                table.write(out, rows.iter().map(|row| cells(row, *names_targets, *paint)))?;
-            }
-            Self::Json(array) => array.write(out, rows)?,
-            Self::Csv { has_heading } => {
-                if !std::mem::replace(has_heading, true) {
-                    out.write_all(&spreadsheet::heading(COLUMNS)?)?;
-                }
-                out.write_all(&spreadsheet::rows(COLUMNS, rows)?)?;
-            }
-        }
-        out.flush()
-    }
-
-    fn finish(self) -> io::Result<()> {
-        if let Self::Json(array) = self { array.finish(&mut io::stdout()) } else { Ok(()) }
-    }
 }
 
 fn cells(row: &TrailRow, names_target: bool, paint: Paint) -> Vec<String> {
@@ -130,11 +99,11 @@ fn cells(row: &TrailRow, names_target: bool, paint: Paint) -> Vec<String> {
     let error = operation.error.as_ref().map(|error| format!("error: {}", error.message));
     let detail: Vec<_> = [columns::changes(row)].into_iter().chain(error).filter(|part| !part.is_empty()).collect();
     let mut cells = vec![
-        report::moment(operation.time()),
+        words::moment(operation.time()),
         harmless(operation.title()),
         harmless(actor),
-        report::outcome(operation.outcome, paint),
-        took.map_or("-".to_owned(), |(started, ended)| report::whole_seconds(ended.duration_since(started))),
+        words::outcome(operation.outcome, paint),
+        took.map_or("-".to_owned(), |(started, ended)| words::whole_seconds(ended.duration_since(started))),
         harmless(detail.join("; ")),
     ];
     if names_target {

@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::{
     cli::{
         exit,
-        output::{Format, Paint, harmless, json, report, unless_closed},
+        output::{Format, Paint, harmless, json, unless_closed, words},
     },
     engine::WaitAnswer,
     model::{Goal, Phase, Status, Verdict},
@@ -74,7 +74,7 @@ pub fn error_in(WaitAnswer { verdict, status: Status { state, .. } }: &WaitAnswe
 
 pub fn in_words(WaitAnswer { verdict, status }: &WaitAnswer, goal: Goal, elapsed: &str, paint: Paint) -> Vec<String> {
     let state = &status.state;
-    let (target, phase) = (&state.target, report::phase(state.phase, paint));
+    let (target, phase) = (&state.target, words::phase(state.phase, paint));
     let passes_over = goal != Goal::Ready || state.phase != Phase::Ready;
     let mut lines = vec![match verdict {
         Verdict::Done if goal == Goal::Deleted => format!("{target} is gone, after {elapsed}."),
@@ -86,11 +86,11 @@ pub fn in_words(WaitAnswer { verdict, status }: &WaitAnswer, goal: Goal, elapsed
         _ => format!("{target} is {phase}, after {elapsed}."),
     }];
     if *verdict == Verdict::TimedOut {
-        lines.extend(report::conditions(status, paint));
+        lines.extend(words::conditions(status, paint));
     }
     if matches!(verdict, Verdict::Stuck | Verdict::TimedOut) || goal != Goal::Deleted && *verdict == Verdict::Done {
-        lines.extend(report::findings(state, paint));
+        lines.extend(words::findings(state, paint));
     }
-    lines.extend(report::caveat(state, paint));
+    lines.extend(words::caveat(state, paint));
     lines
 }

@@ -18,7 +18,7 @@ pub use self::{
 };
 use crate::cli::{
     exit,
-    output::{Format, remark, report},
+    output::{Format, remark, words},
 };
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 error, 2 usage, 3 stuck, 4 timed out, 5 deleted or not found.";
@@ -52,7 +52,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         ended = waiting => Some(ended),
     };
     ended.unwrap_or_else(|| {
-        remark(format!("Interrupted after {}. Nothing was changed.", report::elapsed(began)));
+        remark(format!("Interrupted after {}. Nothing was changed.", words::elapsed(began)));
         Ok(exit::INTERRUPTED.into())
     })
 }

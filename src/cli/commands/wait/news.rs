@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use crate::{
-    cli::output::{Paint, harmless, report},
+    cli::output::{Paint, harmless, words},
     model::{Goal, Phase, Status, WaitOptions},
 };
 
@@ -47,8 +47,8 @@ impl<'a> Wording<'a> {
     }
 
     fn describe(&self, status: &Status, now: Option<Timestamp>) -> String {
-        let phase = report::phase(status.state.phase, self.paint);
-        let conditions: Vec<_> = status.waiting_for.iter().map(|waiting| report::waiting(waiting, now)).collect();
+        let phase = words::phase(status.state.phase, self.paint);
+        let conditions: Vec<_> = status.waiting_for.iter().map(|waiting| words::waiting(waiting, now)).collect();
         match status.state.phase {
             Phase::Stuck => format!("{phase}: {}", harmless(&status.state.summary)),
             Phase::Deleted => self.asked_for(false),

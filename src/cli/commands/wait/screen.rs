@@ -9,7 +9,7 @@ use std::{
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio::time::{Instant, sleep};
 
-use crate::cli::output::{is_screen, report};
+use crate::cli::output::{is_screen, words};
 
 /// A wait that is answered sooner than this shows no progress at all.
 const SHORTEST_POLL: Duration = Duration::from_millis(250);
@@ -36,7 +36,7 @@ impl Screen {
 
     /// With the time so far before it.
     pub fn stamped(&self, text: &str) -> String {
-        format!("[{}] {text}", report::elapsed(self.began))
+        format!("[{}] {text}", words::elapsed(self.began))
     }
 
     /// Tells of a change, unless this is a terminal.

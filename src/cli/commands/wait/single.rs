@@ -16,9 +16,9 @@ use crate::{
         args::{
             naming::{Name, Naming},
             source::SourceArgs,
-            usage::usage,
         },
-        output::report,
+        exit::usage,
+        output::words,
     },
     client::ClientError,
     engine::WaitAnswer,
@@ -75,7 +75,7 @@ impl SingleWait {
     }
 
     pub fn elapsed(&self) -> String {
-        report::elapsed(self.began)
+        words::elapsed(self.began)
     }
 
     /// One wait, with its progress on stderr.

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::{
     cli::{
         commands::wait::conclusion::{self, Conclusion},
-        output::{Format, Paint, harmless, report},
+        output::{Format, Paint, harmless, words},
     },
     engine::WaitAnswer,
     model::{Goal, Verdict},
@@ -61,7 +61,7 @@ impl FleetAnswer {
         for answer in self.answers.iter().filter(|answer| answer.verdict != Verdict::Done) {
             lines.extend(self.why_not(answer, paint));
         }
-        lines.extend(self.done().any(|answer| !answer.status.state.verified).then(|| report::UNVERIFIED.to_owned()));
+        lines.extend(self.done().any(|answer| !answer.status.state.verified).then(|| words::UNVERIFIED.to_owned()));
         lines.push(self.headline());
         lines
     }
@@ -72,7 +72,7 @@ impl FleetAnswer {
             Some(error) => vec![format!("error: {}", harmless(error))],
             None if answer.verdict == Verdict::TimedOut => {
                 let opening = format!("{} is not {} yet.", state.target, self.reached());
-                [vec![opening], report::conditions(status, paint), report::findings(state, paint)].concat()
+                [vec![opening], words::conditions(status, paint), words::findings(state, paint)].concat()
             }
             None => conclusion::in_words(answer, self.goal, &self.elapsed, paint),
         }

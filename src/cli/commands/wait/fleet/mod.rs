@@ -16,11 +16,11 @@ use super::{backend::Backend, single::WaitArgs};
 use crate::{
     cli::{
         args::{
-            naming::{Name, Naming, gcloud_project, select},
+            naming::{Name, Naming, or_gcloud_project, select},
             source::{Source, SourceArgs},
-            usage::usage,
         },
-        output::{Format, report},
+        exit::usage,
+        output::{Format, words},
     },
     model::{Kind, Selector, Target, WaitOptions},
 };
@@ -66,9 +66,7 @@ impl FleetArgs {
             return Err(usage("--operation belongs to one target, so it cannot go with --selector"));
         }
         let (projects, source) = (naming.projects()?, source.choose()?);
-        let projects =
-            if projects.is_empty() && matches!(source, Source::Google(_)) { gcloud_project()? } else { projects };
-        let targets = select(selector, projects, &source).await?;
+        let targets = select(selector, or_gcloud_project(projects, &source)?, &source).await?;
         within_limit(targets.len())?;
         Ok((targets.into_iter().collect(), source))
     }
@@ -95,7 +93,7 @@ pub async fn run(wait: WaitArgs, fleet: FleetArgs, format: Format) -> Result<Exi
     let (board, deadline) = (Board::new(&targets, &options, needed, began), began + timeout.unsigned_abs());
     let rounds = Rounds { backend, board, targets: &targets, options: &options, needed, began, deadline };
     let (verdict, answers) = rounds.run().await?;
-    FleetAnswer { verdict, answers, needed, goal: options.goal, elapsed: report::elapsed(began) }.conclude(format)
+    FleetAnswer { verdict, answers, needed, goal: options.goal, elapsed: words::elapsed(began) }.conclude(format)
 }
 
 fn within_limit(count: usize) -> Result<()> {

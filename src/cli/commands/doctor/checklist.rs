@@ -1,4 +1,4 @@
-//! What the doctor prints: a line per finding, as it is found, and a count.
+//! What the doctor prints: a line per diagnosis, as it is found, and a count.
 
 use std::{io::Write, process::ExitCode};
 
@@ -6,7 +6,7 @@ use crate::{google::Inspection, model::printable};
 
 /// The outcome of one check, with a sentence for people.
 #[derive(Debug)]
-pub(super) enum Finding {
+pub(super) enum Diagnosis {
     Sound(String),
     /// Worth knowing, or not checked. It does not fail the run.
     Note(String),
@@ -14,7 +14,7 @@ pub(super) enum Finding {
     Fault(String),
 }
 
-impl Finding {
+impl Diagnosis {
     /// `usable` says what we may do if all is well.
     pub(super) fn of(inspection: Inspection, usable: String) -> Self {
         match inspection {
@@ -30,17 +30,17 @@ impl Finding {
 }
 
 #[derive(Default)]
-pub(super) struct Report {
+pub(super) struct Checklist {
     faults: usize,
 }
 
-impl Report {
-    pub(super) fn add(&mut self, subject: &str, finding: Finding) {
-        self.faults += usize::from(matches!(finding, Finding::Fault(_)));
-        let (mark, text) = match finding {
-            Finding::Sound(text) => ("ok", text),
-            Finding::Note(text) => ("note", text),
-            Finding::Fault(text) => ("FAIL", text),
+impl Checklist {
+    pub(super) fn add(&mut self, subject: &str, diagnosis: Diagnosis) {
+        self.faults += usize::from(matches!(diagnosis, Diagnosis::Fault(_)));
+        let (mark, text) = match diagnosis {
+            Diagnosis::Sound(text) => ("ok", text),
+            Diagnosis::Note(text) => ("note", text),
+            Diagnosis::Fault(text) => ("FAIL", text),
         };
         say(&format!("{mark:<4}  {subject}: {text}"));
     }

@@ -1,12 +1,8 @@
 //! The service that the demo plays to: the real engine and routes, on a store in memory and a clock that we wind.
 
-use std::{
-    net::SocketAddr,
-    sync::{Arc, mpsc},
-};
+use std::{collections::HashMap, net::SocketAddr, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
-use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 use reqwest::StatusCode;
 use serde_json::{Value, json};
@@ -15,39 +11,39 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     app::App,
-    engine::{Clock, Config, Engine, PortError, Ports, Publisher},
+    engine::{Clock, Config, Engine, PAGE_LIMIT, Ports},
     http::Access,
-    local::{LocalTimers, MemoryStore},
-    model::{Notice, Target, TrailRow},
+    local::{LocalTimers, MemoryStore, NoSubscribers},
+    model::{Notice, Target},
     policy::Policy,
 };
 
 const RETENTION: SignedDuration = SignedDuration::from_hours(24 * 400);
 
-pub struct Stage {
+pub struct DemoServer {
     pub url: String,
     engine: Engine,
     timers: Arc<LocalTimers>,
     /// The time that the clock stands at, or `None` once it runs by itself.
     hands: watch::Sender<Option<Timestamp>>,
-    notices: mpsc::Receiver<Notice>,
+    /// The sequence of the last notice that the demo was given, for each target.
+    told: HashMap<Target, u64>,
     client: reqwest::Client,
     stop: CancellationToken,
     server: JoinHandle<Result<()>>,
 }
 
-impl Stage {
+impl DemoServer {
     /// Starts serving, with the clock standing at `start`.
     pub async fn open(address: SocketAddr, start: Timestamp) -> Result<Self> {
         let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
         let url = format!("http://{}", listener.local_addr()?);
         let (hands, face) = watch::channel(Some(start));
         let clock = Clock::from_fn(move || face.borrow().unwrap_or_else(|| Clock::system().now()));
-        let (sender, notices) = mpsc::channel();
         let timers = LocalTimers::new(clock.clone());
         let ports = Ports {
             store: Arc::new(MemoryStore::new(clock.clone(), RETENTION)),
-            publisher: Arc::new(Audience(sender)),
+            publisher: Arc::new(NoSubscribers),
             timers: timers.clone(),
             observer: None,
             clock,
@@ -60,13 +56,13 @@ impl Stage {
         let server = tokio::spawn(app.serve(listener, stop.clone()));
         // It speaks plain HTTP to itself, so it must need neither a proxy nor this machine's certificates.
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
-        Ok(Self { url, engine, timers, hands, notices, client, stop, server })
+        Ok(Self { url, engine, timers, hands, told: HashMap::new(), client, stop, server })
     }
 
     /// Posts a log entry, and returns the notices that it caused.
-    pub async fn post(&mut self, entry: &Value) -> Result<Vec<Notice>> {
+    pub async fn post(&mut self, entry: &Value, target: &Target) -> Result<Vec<Notice>> {
         self.call("/", entry).await?;
-        Ok(self.notices.try_iter().collect())
+        self.new_notices(target).await
     }
 
     /// Winds the clock to `time`, firing the target's timers on the way as Cloud Tasks would. Returns their notices.
@@ -78,38 +74,27 @@ impl Stage {
             self.call("/check", &json!({"target": target, "generation": timer.generation})).await?;
         }
         self.hands.send_replace(Some(time));
-        Ok(self.notices.try_iter().collect())
+        self.new_notices(target).await
     }
 
     /// Lets the clock and the timers run by themselves until `stop`.
     pub async fn keep_serving(self, stop: CancellationToken) -> Result<()> {
-        drop(self.notices);
         self.hands.send_replace(None);
         self.timers.run(self.engine, stop).await;
         self.stop.cancel();
         self.server.await?
     }
 
-    async fn call(&mut self, path: &str, body: &Value) -> Result<()> {
+    async fn new_notices(&mut self, target: &Target) -> Result<Vec<Notice>> {
+        let told = self.told.entry(target.clone()).or_default();
+        let notices = self.engine.store().notices_after(target, *told, PAGE_LIMIT).await?;
+        *told = notices.last().map_or(*told, |last| last.state.sequence);
+        Ok(notices)
+    }
+
+    async fn call(&self, path: &str, body: &Value) -> Result<()> {
         let status = self.client.post(format!("{}{path}", self.url)).json(body).send().await?.status();
         ensure!(status == StatusCode::NO_CONTENT, "the service answered POST {path} with {status}");
         Ok(())
-    }
-}
-
-/// Hands notices to the demo for as long as it listens. Afterwards they are only on the page.
-struct Audience(mpsc::Sender<Notice>);
-
-#[async_trait]
-impl Publisher for Audience {
-    async fn publish(&self, notices: &[Notice]) -> Result<(), PortError> {
-        for notice in notices {
-            let _ = self.0.send(notice.clone());
-        }
-        Ok(())
-    }
-
-    async fn export(&self, _: &[TrailRow]) -> Result<(), PortError> {
-        Err(PortError::new("export audit rows", "the demo has nowhere to keep them"))
     }
 }
