@@ -39,6 +39,10 @@ locals {
     local.public_url == "" ? [] : ["[Status page](${local.public_url}/#target=$${metric.label.target})"],
   )
 
+  # Google says that a log-based metric's own labels cannot be used as variables, and makes no exception for PromQL:
+  # https://cloud.google.com/monitoring/alerts/doc-variables. So an alert that uses one also says how to do without.
+  if_unfilled = "If a name is missing here, see the legend of this alert's chart in the Cloud console."
+
   stuck_alerts = {
     for key, route in local.stuck_routes : key => {
       title    = route.title
@@ -54,6 +58,7 @@ locals {
         ${join(" | ", local.stuck_links)}
 
         For Google's own message, run `allclear status $${metric.label.target} --server ${local.urls.api}`.
+        To list all that are stuck, run `allclear status --phase stuck --server ${local.urls.api}`.
       EOT
     }
   }
@@ -164,7 +169,7 @@ resource "google_monitoring_alert_policy" "this" {
   documentation {
     mime_type = "text/markdown"
     subject   = each.value.subject
-    content   = each.value.content
+    content   = strcontains("${each.value.subject}${each.value.content}", "$${metric.label.") ? "${trimspace(each.value.content)}\n\n${local.if_unfilled}" : each.value.content
   }
 
   # Before the first sweep, allclear would count as dead.

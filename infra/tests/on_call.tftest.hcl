@@ -22,6 +22,14 @@ run "nothing_unless_asked" {
   }
 
   assert {
+    condition = alltrue([
+      for policy in google_monitoring_alert_policy.this :
+      strcontains(jsonencode(policy.documentation), "$${metric.label.") == strcontains(policy.documentation[0].content, "If a name is missing here")
+    ]) && strcontains(google_monitoring_alert_policy.this["stuck"].documentation[0].content, "`allclear status --phase stuck --server https://")
+    error_message = "An alert must lead to its subject even if Monitoring fills in none of its variables."
+  }
+
+  assert {
     condition     = strcontains(google_monitoring_alert_policy.this["stuck"].documentation[0].content, "($${metric.label.console})") && !strcontains(google_monitoring_alert_policy.this["stuck"].documentation[0].content, "#target=")
     error_message = "The alert must link to the console, and not to a page that has no address."
   }
