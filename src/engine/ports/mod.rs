@@ -2,21 +2,24 @@
 
 mod clock;
 mod courier;
+mod filters;
 mod imported;
 mod outside;
-mod paging;
+mod page;
+mod pager;
 mod retention;
 mod spell;
 mod store;
+mod store_error;
 
 pub use clock::{Clock, Mark};
 pub use courier::{Courier, Undelivered};
+pub use filters::{RecordFilter, TrailFilter};
 pub use imported::{Imported, Merged, Period};
 pub use outside::{Cause, Observer, PortError, Publisher, Timers};
-pub use paging::{Listed, Pager, Position, row_key, sequence_rank};
+pub use page::{PAGE_LIMIT, Page, PageRequest, all_pages, pages};
+pub use pager::{Listed, Pager, Position, row_key, sequence_rank};
 pub use retention::Retention;
 pub use spell::StuckSpell;
-pub use store::{
-    Commit, Export, Loaded, PAGE_LIMIT, Page, PageRequest, Project, RecordFilter, Store, StoreError, TrailFilter,
-    Unusable, Version, all_pages, digest,
-};
+pub use store::{Commit, Export, Loaded, Project, Store, Unusable, Version, digest};
+pub use store_error::StoreError;

@@ -11,17 +11,16 @@ use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
 use super::{
+    filters::{RecordFilter, TrailFilter},
     imported::{Imported, Merged},
-    outside::Cause,
+    page::{PAGE_LIMIT, Page, PageRequest},
     spell::StuckSpell,
+    store_error::StoreError,
 };
 use crate::{
-    model::{ActorKind, Event, Notice, Outcome, Patterns, Phase, Target, TrailRow},
+    model::{Event, Notice, Target, TrailRow},
     rules::{Record, StoredWait},
 };
-
-/// The most items in one page of any list.
-pub const PAGE_LIMIT: usize = 1_000;
 
 /// Durable state. Every call ends within seven seconds, except those for imports and reports.
 #[async_trait]
@@ -115,41 +114,6 @@ pub trait Store: Send + Sync {
     async fn purge_expired(&self) -> Result<(), StoreError>;
 }
 
-/// Why a store call failed.
-#[derive(Debug, thiserror::Error)]
-pub enum StoreError {
-    /// The record is not at the expected version. Load and step again.
-    #[error("the record was changed by another writer")]
-    Conflict,
-    /// The page token is not one that this list gave out.
-    #[error("page_token is not one that this list gave out")]
-    BadPageToken,
-    /// What is stored was written by a later release. It is left as it is.
-    #[error("{what} has format {found}, and this release reads up to {}: upgrade allclear", crate::rules::FORMAT)]
-    NewerFormat {
-        /// The file or document.
-        what: String,
-        /// Its format.
-        found: u32,
-    },
-    /// Anything else. A commit that ends this way may still have been applied.
-    #[error("cannot {step}")]
-    Failed {
-        /// What was being done, and to what.
-        step: String,
-        /// What went wrong.
-        #[source]
-        cause: Cause,
-    },
-}
-
-impl StoreError {
-    /// `step` follows "cannot", and names its subject.
-    pub fn failed(step: impl Into<String>, cause: impl Into<Cause>) -> Self {
-        Self::Failed { step: step.into(), cause: cause.into() }
-    }
-}
-
 /// Names one state of a stored record. Only its store knows what the number means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Version(pub i64);
@@ -241,75 +205,4 @@ pub struct Unusable {
     pub reason: String,
     /// The payload as text, without request bodies, cut to 64 KiB.
     pub payload: String,
-}
-
-/// Which records to list.
-#[derive(Clone, Debug, Default)]
-pub struct RecordFilter {
-    /// Only this project's.
-    pub project: Option<String>,
-    /// Only those in this phase.
-    pub phase: Option<Phase>,
-}
-
-/// Which rows to list.
-#[derive(Clone, Debug, Default)]
-pub struct TrailFilter {
-    /// Only this target's.
-    pub target: Option<Target>,
-    /// Only these projects', if any is given.
-    pub projects: Vec<String>,
-    /// Only those whose time is this or later.
-    pub since: Option<Timestamp>,
-    /// Only those whose time is before this.
-    pub until: Option<Timestamp>,
-    /// Only those whose actor fits, by its address or as it is shown.
-    pub actors: Option<Patterns>,
-    /// Only those with these kinds of actor, if any is given.
-    pub actor_kinds: Vec<ActorKind>,
-    /// Only those whose type fits.
-    pub types: Option<Patterns>,
-    /// Only those with this outcome.
-    pub outcome: Option<Outcome>,
-}
-
-/// Which page of a list to give.
-#[derive(Clone, Debug)]
-pub struct PageRequest {
-    /// From 1 to [`PAGE_LIMIT`].
-    pub size: usize,
-    /// From the page before; `None` for the first.
-    pub token: Option<String>,
-}
-
-impl PageRequest {
-    /// The first page.
-    pub fn first(size: usize) -> Self {
-        Self { size, token: None }
-    }
-}
-
-/// One page of a list.
-#[derive(Clone, Debug)]
-pub struct Page<T> {
-    /// May be short, or empty, even if more follows.
-    pub items: Vec<T>,
-    /// URL-safe. `None` on the last page.
-    pub next: Option<String>,
-}
-
-/// Follows a list through all of its pages.
-pub async fn all_pages<T, F>(fetch: impl Fn(PageRequest) -> F) -> Result<Vec<T>, StoreError>
-where
-    F: Future<Output = Result<Page<T>, StoreError>>,
-{
-    let (mut items, mut token) = (Vec::new(), None);
-    loop {
-        let page = fetch(PageRequest { size: PAGE_LIMIT, token }).await?;
-        items.extend(page.items);
-        token = page.next;
-        if token.is_none() {
-            return Ok(items);
-        }
-    }
 }

@@ -15,7 +15,7 @@ use crate::{
         config::Config,
         ports::{
             Imported, PAGE_LIMIT, Page, PageRequest, RecordFilter, Store, StoreError, StuckSpell, TrailFilter,
-            all_pages,
+            all_pages, pages,
         },
     },
     model::{Phase, Selector, State, Target, TrailRow},
@@ -90,17 +90,15 @@ impl TrailReader<'_> {
         let mut totals = Totals::new(&by);
 
         let labels: HashMap<_, _> = states.iter().map(|state| (&state.target, &state.labels)).collect();
-        let mut next = Some(PageRequest::first(PAGE_LIMIT));
-        while let Some(page) = next {
-            let found = self.store.operations(filter, &page).await?;
-            for TrailRow { operation, .. } in found.items.iter().filter(|row| row.is_operation()) {
+        let mut rows = pages(PAGE_LIMIT, |page| async move { self.store.operations(filter, &page).await });
+        while let Some(rows) = rows.try_next().await? {
+            for TrailRow { operation, .. } in rows.iter().filter(|row| row.is_operation()) {
                 let from_policy = || &self.config.policy.for_target(&operation.target).labels;
                 let labels = labels.get(&operation.target).copied().unwrap_or_else(from_policy);
                 if search.selects(labels) {
                     totals.add_operation(operation, labels);
                 }
             }
-            next = found.next.map(|token| PageRequest { token: Some(token), ..page });
         }
 
         // A target that has been in another phase for the whole range needs no look at its notices.

@@ -1,12 +1,13 @@
 //! What the sweep says of each project, for the alerts and for `doctor`.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, future::ready};
 
+use futures::TryStreamExt;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Writer;
 use crate::{
-    engine::ports::{PAGE_LIMIT, PageRequest, Project, StoreError, TrailFilter},
+    engine::ports::{PAGE_LIMIT, Project, StoreError, TrailFilter, pages},
     model::{Phase, Source, TrailRow, earliest},
     rules::Record,
 };
@@ -74,26 +75,20 @@ impl Writer {
 
     pub(super) async fn unlogged_operations(&self, project: &Project) -> Result<usize, StoreError> {
         let now = self.services.clock().now();
-        let filter = TrailFilter {
+        let filter = &TrailFilter {
             projects: vec![project.id.clone()],
             // A new sink or trigger takes some minutes to start delivering.
             since: Some((now - DEAFNESS_PERIOD).max(project.watched_since + LOG_GRACE)),
             until: Some(now - LOG_GRACE),
             ..TrailFilter::default()
         };
-        let (mut count, mut request) = (0, PageRequest::first(PAGE_LIMIT));
-        loop {
-            let page = self.services.store().operations(&filter, &request).await?;
+        let count = |rows: Vec<TrailRow>| {
             // An imported entry does not show that the sink delivers.
-            let heard = page.items.iter().filter_map(TrailRow::without_imports);
-            let unlogged = heard.filter(|row| row.source == Source::Api);
-            let kinds = unlogged.filter_map(|row| row.operation.kind.as_deref());
-            count += kinds.filter(|kind| ALWAYS_LOGGED.contains(kind)).count();
-            request.token = page.next;
-            if request.token.is_none() {
-                return Ok(count);
-            }
-        }
+            let unlogged = rows.iter().filter_map(TrailRow::without_imports).filter(|row| row.source == Source::Api);
+            unlogged.filter_map(|row| row.operation.kind.as_deref()).filter(|kind| ALWAYS_LOGGED.contains(kind)).count()
+        };
+        let rows = pages(PAGE_LIMIT, |page| async move { self.services.store().operations(filter, &page).await });
+        rows.try_fold(0, |sum, rows| ready(Ok(sum + count(rows)))).await
     }
 
     /// The alerts in `infra/` match this line, and that of a stuck target, by their fields.

@@ -9,7 +9,7 @@ use super::{Writer, sweep_memory::SweepMemory};
 use crate::{
     engine::{
         error::EngineError,
-        ports::{PageRequest, Project, RecordFilter, StoreError},
+        ports::{PageRequest, Project, RecordFilter, StoreError, pages},
         services::{RECORDS_PER_PAGE, Selection},
     },
     model::{Operation, Phase, Target, earliest},
@@ -63,15 +63,12 @@ impl<'a> Round<'a> {
     }
 
     async fn examine_all(&mut self, selection: Selection) -> Result<(), StoreError> {
-        let mut token = None;
-        loop {
-            let page = self.writer.services.page_of_records(&self.project.id, selection, token).await?;
-            self.examine(page.items).await?;
-            token = page.next;
-            if token.is_none() {
-                return Ok(());
-            }
+        let (services, project) = (&self.writer.services, &self.project.id);
+        let mut records = pages(RECORDS_PER_PAGE, |page| services.page_of_records(project, selection, page.token));
+        while let Some(records) = records.try_next().await? {
+            self.examine(records).await?;
         }
+        Ok(())
     }
 
     async fn audit(&mut self) -> Result<(), StoreError> {
