@@ -60,7 +60,7 @@ impl<'a> Timeline<'a> {
     fn step(&mut self, input: Input, trail: &mut Trail, at: Timestamp) {
         self.now = self.now.max(at);
         let context = Context { policy: self.policy, receivers: &[], watch: Watch::EventsOnly, now: self.now };
-        let notices = step(&mut self.record, input, trail, &context);
+        let notices = step(&mut self.record, input, trail, &context).notices;
         self.record.published_through = self.record.sequence();
         self.due.extend(notices.into_iter().map(|notice| Moment::Notice(Box::new(notice))));
     }

@@ -33,6 +33,6 @@ pub use outbox::{
     Attempt, Backlog, Callback, DeliveryFailure, Ending, LOOK_LIMIT, Lease, OutboxInput, PageOutcome, Reported,
     SEND_LIMIT, Setback, Stage, StoredWait, WAIT_LIMIT, next_page,
 };
-pub use record::{FORMAT, Record, from_stored, step};
+pub use record::{Effects, FORMAT, Record, from_stored, step};
 pub use sweep::{Appearance, ClusterOutline, GroupOutline, GroupOwners, Outline};
 pub use update::{Context, Input, Watch};

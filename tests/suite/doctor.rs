@@ -132,7 +132,7 @@ fn create_began(at: Timestamp, source: Source) -> Commit {
         watch: Watch::Verified { since: minutes_ago(120), hindsight: None },
         now: at,
     };
-    let notices = step(&mut record, Input::Operation(Box::new(row)), &mut trail, &context);
+    let notices = step(&mut record, Input::Operation(Box::new(row)), &mut trail, &context).notices;
     Commit { record: Some((record, None)), rows: trail.into_changed(), notices, ..Commit::default() }
 }
 

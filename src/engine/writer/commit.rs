@@ -74,10 +74,9 @@ impl Committer {
         let mut trail = Trail::new(loaded.rows);
         let (mut notices, mut waits) = (Vec::new(), BTreeMap::new());
         for input in inputs {
-            if let Input::Outbox(input) = input {
-                waits.extend(record.outbox.waits_stored_by(input).into_iter().map(|wait| (&wait.id, wait)));
-            }
-            notices.extend(step(&mut record, input.clone(), &mut trail, &cx));
+            let effects = step(&mut record, input.clone(), &mut trail, &cx);
+            notices.extend(effects.notices);
+            waits.extend(effects.waits.into_iter().map(|wait| (wait.id.clone(), wait)));
         }
         notices.iter_mut().for_each(|notice| self.services.link_to_page(&mut notice.state));
         let rows = trail.into_changed();
@@ -95,7 +94,7 @@ impl Committer {
                 notices: notices.clone(),
                 sent: sent.to_vec(),
                 exports: exports.clone(),
-                waits: waits.into_values().cloned().collect(),
+                waits: waits.into_values().collect(),
             };
             self.services.store().commit(commit).await?;
             self.owners.update(&record);

@@ -40,7 +40,9 @@ pub(super) fn mute_announcement(
         return None;
     }
     let is_muted = facts.is_muted(policy, now);
-    (said.muted.replace(is_muted) == Some(!is_muted)).then(|| {
+    // Release 0.1.0 did not keep what it said, but it knew of no mute by hand.
+    let was_muted = said.muted.replace(is_muted).unwrap_or(is_muted && facts.mute.is_none());
+    (is_muted != was_muted).then(|| {
         said.sequence += 1;
         Notice::new(Event::Stuck, said.state(facts, policy, now))
     })

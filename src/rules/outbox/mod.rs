@@ -59,41 +59,31 @@ impl Outbox {
         earliest(self.pages.next_due(), self.waits.next_due())
     }
 
-    /// The waits that must be written in the same commit if this input is taken now.
-    pub fn waits_stored_by<'a>(&self, input: &'a OutboxInput) -> Vec<&'a StoredWait> {
-        match input {
-            OutboxInput::WaitBegan(wait) if self.waits.has_room() => vec![wait],
-            OutboxInput::Looked(lease, changed) => {
-                // A later look may have stored more memory than this one began with.
-                let is_latest = self.waits.to_judge(*lease).is_some();
-                let counts = |wait: &&StoredWait| is_latest || !matches!(wait.stage, Stage::Waiting(_));
-                changed.iter().filter(|wait| self.waits.is_open(&wait.id)).filter(counts).collect()
-            }
-            OutboxInput::CalledBack(lease, wait)
-                if self.waits.callback(&wait.id).is_some_and(|attempt| attempt.is_held_by(*lease)) =>
-            {
-                vec![wait]
-            }
-            OutboxInput::WaitCancelled(wait) => vec![wait],
-            _ => Vec::new(),
-        }
-    }
-
-    /// `sequence` is that of the target's last notice.
-    pub(super) fn update(&mut self, input: &OutboxInput, sequence: u64, policy: &TargetPolicy, now: Timestamp) {
-        for wait in self.waits_stored_by(input) {
-            self.waits.file(wait, policy, now);
-        }
+    /// Gives the waits that must be written in the same commit. `sequence` is that of the target's last notice.
+    pub(super) fn update(
+        &mut self,
+        input: OutboxInput,
+        sequence: u64,
+        policy: &TargetPolicy,
+        now: Timestamp,
+    ) -> Vec<StoredWait> {
+        let Self { pages, waits } = self;
         match input {
             OutboxInput::Take(lease) => {
-                self.pages.take_due(*lease, now);
-                self.waits.take_due(*lease, now);
+                pages.take_due(lease, now);
+                waits.take_due(lease, now);
             }
-            OutboxInput::Paged(lease, name, outcome) => self.pages.note(*lease, name, outcome, sequence, now),
-            OutboxInput::Looked(lease, _) => self.waits.note_look(*lease, policy, now),
-            OutboxInput::CallbackFailed(lease, id, setback) => self.waits.note_setback(*lease, id, setback, now),
-            OutboxInput::WaitLost(id) => self.waits.forget(id),
-            OutboxInput::WaitBegan(_) | OutboxInput::CalledBack(..) | OutboxInput::WaitCancelled(_) => {}
+            OutboxInput::Paged(lease, name, outcome) => pages.note(lease, &name, &outcome, sequence, now),
+            OutboxInput::CallbackFailed(lease, id, setback) => waits.note_setback(lease, &id, &setback, now),
+            OutboxInput::WaitLost(id) => waits.forget(&id),
+            OutboxInput::Looked(lease, changed) => return waits.note_look(lease, changed, policy, now),
+            OutboxInput::WaitBegan(_) if !waits.has_room() => {}
+            OutboxInput::CalledBack(lease, wait) if !waits.is_calling_back(lease, &wait.id) => {}
+            OutboxInput::WaitBegan(wait) | OutboxInput::CalledBack(_, wait) | OutboxInput::WaitCancelled(wait) => {
+                waits.file(&wait, policy, now);
+                return vec![wait];
+            }
         }
+        Vec::new()
     }
 }

@@ -126,7 +126,8 @@ impl Pages {
 
     /// Owes the last notice of a `stuck` target to each receiver that has come to want it: by a label, or by being new.
     pub(in crate::rules) fn catch_up(&mut self, stuck: &State, receivers: &[Receiver], now: Timestamp) {
-        for receiver in receivers.iter().filter(|receiver| receiver.subscribes_to(Event::Stuck, &stuck.labels)) {
+        let wants_it = |receiver: &&Receiver| !stuck.muted && receiver.subscribes_to(Event::Stuck, &stuck.labels);
+        for receiver in receivers.iter().filter(wants_it) {
             let entry = self.0.entry(receiver.name.clone()).or_default();
             if matches!(entry.reported, None | Some(Reported::Work)) {
                 entry.backlog.get_or_insert(Backlog { after: stuck.sequence - 1, attempt: Attempt::at(now) });

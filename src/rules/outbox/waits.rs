@@ -64,7 +64,11 @@ impl Waits {
         self.open.as_ref().map_or(0, |open| open.deadlines.len()) + self.ended.len() < WAIT_LIMIT
     }
 
-    pub(super) fn is_open(&self, id: &str) -> bool {
+    pub(super) fn is_calling_back(&self, lease: Lease, id: &str) -> bool {
+        self.callback(id).is_some_and(|attempt| attempt.is_held_by(lease))
+    }
+
+    fn is_open(&self, id: &str) -> bool {
         self.open.as_ref().is_some_and(|open| open.deadlines.contains_key(id))
     }
 
@@ -111,12 +115,25 @@ impl Waits {
         self.ended.values_mut().for_each(|attempt| attempt.take_if_due(lease, SEND_LEASE, now));
     }
 
-    /// With no change in the target, they are judged as often as a wait without a server would be.
-    pub(super) fn note_look(&mut self, lease: Lease, policy: &TargetPolicy, now: Timestamp) {
-        let Some(open) = self.open.as_mut().filter(|open| open.look.is_held_by(lease)) else { return };
-        open.looks = open.looks.saturating_add(1);
-        let poll = if std::mem::take(&mut open.is_stirred) { now } else { now + policy.backoff(open.looks) };
-        open.look = Attempt::at(open.deadlines.values().copied().fold(poll, Timestamp::min));
+    /// Files the waits that a look has `changed`, and gives those of them that count.
+    pub(super) fn note_look(
+        &mut self,
+        lease: Lease,
+        mut changed: Vec<StoredWait>,
+        policy: &TargetPolicy,
+        now: Timestamp,
+    ) -> Vec<StoredWait> {
+        // A later look may have stored more memory than this one began with.
+        let is_latest = self.to_judge(lease).is_some();
+        changed.retain(|wait| self.is_open(&wait.id) && (is_latest || !matches!(wait.stage, Stage::Waiting(_))));
+        changed.iter().for_each(|wait| self.file(wait, policy, now));
+        if let Some(open) = self.open.as_mut().filter(|_| is_latest) {
+            // With no change in the target, they are judged as often as a wait without a server would be.
+            open.looks = open.looks.saturating_add(1);
+            let poll = if std::mem::take(&mut open.is_stirred) { now } else { now + policy.backoff(open.looks) };
+            open.look = Attempt::at(open.deadlines.values().copied().fold(poll, Timestamp::min));
+        }
+        changed
     }
 
     pub(super) fn note_setback(&mut self, lease: Lease, id: &str, setback: &Setback, now: Timestamp) {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     format::{FORMAT, from_stored},
-    step::step,
+    step::{Effects, step},
 };
 use super::{
     announcements::Announced,

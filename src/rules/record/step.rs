@@ -8,7 +8,8 @@ use crate::{
     rules::{
         announcements::{announcements, mute_announcement},
         assess::assess,
-        update::{Context, Input, update},
+        outbox::StoredWait,
+        update::{Context, Input, close_the_past, update},
         wakeups::{prompted_read, wakeups},
     },
 };
@@ -16,71 +17,88 @@ use crate::{
 /// Longer than any read. If the instance dies meanwhile, the read is made again after this long.
 const SLOW_READ_LEASE: SignedDuration = SignedDuration::from_mins(2);
 
-/// Applies one input to a record and its trail, and returns the notices that are now due.
+/// What must be committed together with the record and its trail.
+#[derive(Debug, Default)]
+pub struct Effects {
+    /// The notices that are now due.
+    pub notices: Vec<Notice>,
+    /// The stored waits that are new, or have changed.
+    pub waits: Vec<StoredWait>,
+}
+
+/// Applies one input to a record and its trail.
 ///
 /// Afterwards [`Record::timer`] is the wake-up that must exist. An input that was seen before changes nothing.
-pub fn step(record: &mut Record, input: Input, trail: &mut Trail, cx: &Context<'_>) -> Vec<Notice> {
-    let prompted = record.facts.reads.prompted;
-    // A notice that arose here would be nobody's to publish.
-    let may_announce = !matches!(input, Input::Published { .. } | Input::PublishFailed);
+pub fn step(record: &mut Record, input: Input, trail: &mut Trail, cx: &Context<'_>) -> Effects {
+    let mut effects = Effects::default();
     match input {
-        // A check that is due may have begun already, and then it cannot answer another prompt. Any other will.
-        Input::Prompt | Input::Discover if prompted.is_some() && record.next_check >= Some(cx.now) => {
-            return Vec::new();
-        }
-        Input::Timer { generation } => {
-            record.timer.spend(generation);
-            record.republish_at.take_if(|at| *at <= cx.now);
-        }
         Input::Published { through } => {
             record.published_through = record.published_through.max(through);
             record.republish_at = record.republish_at.filter(|_| record.has_unsent());
         }
-        Input::PublishFailed if record.republish_at <= Some(cx.now) => {
-            record.republish_at = Some(cx.now + cx.policy.recheck);
+        Input::PublishFailed => {
+            record.republish_at = record.republish_at.filter(|at| *at > cx.now).or(Some(cx.now + cx.policy.recheck));
         }
-        Input::Outbox(ref input) => record.outbox.update(input, record.said.sequence, cx.policy, cx.now),
+        Input::Outbox(input) => effects.waits = record.outbox.update(*input, record.said.sequence, cx.policy, cx.now),
+        // A check that is due may have begun already, and then it cannot answer another prompt. Any other will.
+        Input::Prompt | Input::Discover
+            if record.facts.reads.prompted.is_some() && record.next_check >= Some(cx.now) =>
+        {
+            return effects;
+        }
+        news => {
+            spend_timer(record, &news, cx.now);
+            effects.notices = take_news(record, news, trail, cx);
+        }
+    }
+    record.timer.cover(next_wake(record, cx));
+    effects
+}
+
+fn spend_timer(record: &mut Record, input: &Input, now: Timestamp) {
+    match *input {
+        Input::Timer { generation } => {
+            record.timer.spend(generation);
+            record.republish_at.take_if(|at| *at <= now);
+        }
         Input::SlowRead { generation } if record.timer().is_some_and(|timer| timer.generation == generation) => {
             record.timer.spend(generation);
-            record.next_check = record.next_check.map(|_| cx.now + SLOW_READ_LEASE);
+            record.next_check = record.next_check.map(|_| now + SLOW_READ_LEASE);
         }
         Input::Untracked { generation } => {
             record.timer.spend(generation);
             (record.next_check, record.republish_at) = (None, None);
         }
-        // So that the change is seen, even in a record that does not hold what was last said of it.
-        Input::Mute(_) | Input::Unmute { .. } => {
-            record.said.muted.get_or_insert(record.facts.is_muted(cx.policy, cx.now));
-        }
         _ => {}
     }
-    let mut notices = Vec::new();
-    let needs_assessing = update(&mut record.facts, input, trail, cx);
-    if needs_assessing {
-        let assessment = assess(&record.facts, cx.policy, cx.now);
-        let said;
-        (notices, said) = announcements(&record.said, &assessment);
-        if said.has_moved_on_from(&record.said) {
-            record.outbox.waits.stir(cx.now);
-        }
-        record.said = said;
-        (record.next_check, record.assessed_at) = (wakeups(&assessment).next(), cx.now);
-        if assessment.is_settled() {
-            update(&mut record.facts, Input::Settled, trail, cx);
-        }
-    } else if record.facts.reads.prompted != prompted {
+}
+
+/// Updates the facts, and gives the notices that follow.
+fn take_news(record: &mut Record, news: Input, trail: &mut Trail, cx: &Context<'_>) -> Vec<Notice> {
+    let prompted = record.facts.reads.prompted;
+    let needs_assessing = update(&mut record.facts, news, trail, cx);
+    let mut notices = if needs_assessing { reassess(record, cx) } else { Vec::new() };
+    if !needs_assessing && record.facts.reads.prompted != prompted {
         record.next_check = earliest(record.next_check, prompted_read(&record.facts, cx.policy));
     }
-    if may_announce {
-        notices.extend(mute_announcement(&mut record.said, &record.facts, cx.policy, cx.now));
-    }
+    notices.extend(mute_announcement(&mut record.said, &record.facts, cx.policy, cx.now));
     record.outbox.pages.add(&notices, cx.receivers, cx.now);
-    if needs_assessing && record.phase() == Phase::Stuck && !cx.receivers.is_empty() && record.said.muted != Some(true)
-    {
-        let stuck = record.said.state(&record.facts, cx.policy, cx.now);
-        record.outbox.pages.catch_up(&stuck, cx.receivers, cx.now);
+    if needs_assessing && record.phase() == Phase::Stuck && !cx.receivers.is_empty() {
+        record.outbox.pages.catch_up(&record.said.state(&record.facts, cx.policy, cx.now), cx.receivers, cx.now);
     }
-    record.timer.cover(next_wake(record, cx));
+    notices
+}
+
+fn reassess(record: &mut Record, cx: &Context<'_>) -> Vec<Notice> {
+    let assessment = assess(&record.facts, cx.policy, cx.now);
+    let (notices, said) = announcements(&record.said, &assessment);
+    if said.has_moved_on_from(&record.said) {
+        record.outbox.waits.stir(cx.now);
+    }
+    (record.said, record.next_check, record.assessed_at) = (said, wakeups(&assessment).next(), cx.now);
+    if assessment.is_settled() {
+        close_the_past(&mut record.facts, cx);
+    }
     notices
 }
 

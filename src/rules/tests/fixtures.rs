@@ -61,7 +61,7 @@ impl Case {
         self.now = t(at);
         let mut trail = Trail::new(self.rows.iter().filter(|row| input.row_ids().contains(&row.operation.id)).cloned());
         let cx = Context { policy: &self.policy, receivers: &[], watch: self.watch, now: self.now };
-        self.notices.extend(step(&mut self.record, input, &mut trail, &cx));
+        self.notices.extend(step(&mut self.record, input, &mut trail, &cx).notices);
         for row in trail.into_changed() {
             self.rows.retain(|stored| stored.operation.id != row.operation.id);
             self.rows.push(row);

@@ -28,8 +28,6 @@ pub enum Input {
         /// Which one.
         generation: u64,
     },
-    /// An assessment has found nothing in the way of ready. What that closes is all that ever flows back into the facts.
-    Settled,
     /// Notices have been published.
     Published {
         /// The last one's sequence.

@@ -28,7 +28,6 @@ pub(super) fn update(facts: &mut Facts, input: Input, trail: &mut Trail, cx: &Co
         Input::Discover => change.discover(),
         // With an API to read, time alone proves nothing.
         Input::Timer { .. } => change.needs_assessing = !cx.verifies(),
-        Input::Settled => close_the_past(change.facts, cx),
         Input::Mute(mute) => change.take_mute(mute),
         Input::Unmute { by } => change.take_unmute(by),
         Input::Published { .. }
@@ -52,7 +51,8 @@ pub(super) fn update(facts: &mut Facts, input: Input, trail: &mut Trail, cx: &Co
 }
 
 /// Once a target has settled, late news of what came before goes only to the trail.
-fn close_the_past(facts: &mut Facts, cx: &Context<'_>) {
+/// This is all that ever flows back from an assessment into the facts.
+pub(super) fn close_the_past(facts: &mut Facts, cx: &Context<'_>) {
     let quiet_from = facts.vouched_at(cx.now).map(|at| at - cx.policy.quiet);
     let mut failures = std::mem::take(&mut facts.operations.failures);
     failures.retain(|failure| !facts.can_outlive(failure));

@@ -3,7 +3,7 @@
 use crate::rules::{outbox::Outbox, tests::fixtures::*};
 
 fn apply(outbox: &mut Outbox, at: i64, input: &OutboxInput) -> Option<i64> {
-    outbox.update(input, 1, &TargetPolicy::default(), t(at));
+    outbox.update(input.clone(), 1, &TargetPolicy::default(), t(at));
     outbox.next_due().map(|due| due.duration_since(t(0)).as_secs())
 }
 
