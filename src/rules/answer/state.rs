@@ -73,6 +73,14 @@ impl WaitState {
             .filter(|_| self.operation.as_ref().is_none_or(|known| known.outcome == Outcome::Running))
     }
 
+    /// Whether Google answers 404 for the awaited operation. Within a quiet window it is found again, or given up.
+    pub(super) fn doubts_operation(&self, facts: &Facts) -> bool {
+        self.unfinished_operation().is_some_and(|id| {
+            let open = facts.operations.open.iter().find(|open| open.operation.id == *id);
+            open.map_or(self.memory.operation_missing_since, |open| open.vanished_at).is_some()
+        })
+    }
+
     /// Whether a namesake has taken the place of the target that it first saw.
     pub(super) fn was_replaced(&self, facts: &Facts) -> bool {
         self.memory.first_uid.is_some() && self.memory.first_uid != facts.identity.uid

@@ -31,14 +31,17 @@ pub(super) fn obstacles(wait: &WaitState, assessment: &Assessment<'_>) -> Vec<Ob
     }
     found.extend(run(&[problems::nothing_failed_meanwhile, requests::exists_as_asked]));
     if assessment.facts.exists() || wait.options.goal == Goal::Operation {
-        found.extend(problems::findings(wait, assessment));
-        found.extend(run(&[
-            evidence::operation_has_ended,
+        found.extend(run(&[evidence::operation_has_ended]));
+        let requests = run(&[
             requests::has_the_pools,
             requests::has_room_for_pods,
             requests::knows_its_pools,
             requests::runs_the_version,
-        ]));
+        ]);
+        // A server may know already that the awaited operation is lost, so any other wait must first find that out.
+        let is_undecided = wait.doubts_operation(assessment.facts);
+        let of_target = problems::findings(wait, assessment).into_iter().chain(requests);
+        found.extend(of_target.filter(|obstacle| !is_undecided || obstacle.verdict().is_none()));
     }
     found
 }

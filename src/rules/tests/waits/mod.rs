@@ -128,6 +128,28 @@ fn no_answer_about_the_awaited_operation_is_dropped() {
 }
 
 #[test]
+fn a_lost_operation_ends_a_wait_on_a_stuck_target_as_not_found_whoever_knew_it_first() {
+    let mut case = Case::ready_cluster();
+    let broken = || cluster_in("ERROR");
+    let options = WaitOptions { operation: Some("a".to_owned()), ..plain() };
+    let mut wait = begun(case.read(10, broken(), []), &options);
+    let verdicts = [(10, false), (20, true), (30, false), (90, false)].map(|(at, is_known)| {
+        wait.observe_operation(t(at), Ok(is_known));
+        judge(&case, &wait).0
+    });
+    assert_eq!(verdicts, [None, Some(Stuck), None, Some(NotFound)]);
+
+    // Once the record holds the operation, its reads ask for it, and the wait's own old 404 counts for nothing.
+    let mut wait = begun(&case, &options);
+    wait.observe_operation(t(90), Ok(false));
+    wait.operation = Some(update("a", -10).0);
+    assert_eq!(judge(case.read(100, broken(), [update("a", -10)]), &wait).0, Some(Stuck));
+    assert_eq!(judge(case.read(110, broken(), []), &wait).0, None);
+    wait.operation = case.read(170, broken(), []).rows.pop().map(|row| row.operation);
+    assert_eq!(judge(&case, &wait).0, Some(NotFound));
+}
+
+#[test]
 fn a_problem_is_outwaited_only_while_later_work_is_under_way_and_within_its_deadline() {
     let broken = || cluster_of([pool("main", "ERROR")]);
     let mut case = Case::ready_cluster().with_deadline(100);
