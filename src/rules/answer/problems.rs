@@ -38,15 +38,7 @@ pub(super) fn findings(wait: &WaitState, assessment: &Assessment<'_>) -> Vec<Obs
 /// A failure ends every wait that it happens during, even one that hears of it only when it has been outlived or retried.
 /// A wait for a create or a delete is also about one that failed just before it began, unless that has been tried again.
 pub(super) fn nothing_failed_meanwhile(wait: &WaitState, assessment: &Assessment<'_>) -> Option<Obstacle> {
-    let operations = &assessment.facts.operations;
-    // The latest may be of a pool that the wait leaves out.
-    let by_subject = operations.failures.iter().map(|failure| &failure.operation);
-    operations
-        .last_failure
-        .as_deref()
-        .into_iter()
-        .chain(by_subject)
-        .find_map(|failure| ending_by(failure, wait, assessment))
+    assessment.facts.operations.known_failures().find_map(|failure| ending_by(failure, wait, assessment))
 }
 
 fn ending_by(failure: &Operation, wait: &WaitState, assessment: &Assessment<'_>) -> Option<Obstacle> {

@@ -14,6 +14,9 @@ const RECENT_LIMIT: usize = 20;
 const FAILURE_LIMIT: usize = 32;
 const SUBJECT_LIMIT: usize = 128;
 
+/// The longest time-out of a stored wait.
+const OUTLIVED_KEPT: SignedDuration = SignedDuration::from_hours(7 * 24);
+
 /// A create or delete that failed this shortly before a wait began is what that wait is about.
 pub const RECENT_FAILURE: SignedDuration = SignedDuration::from_mins(5);
 
@@ -35,6 +38,9 @@ pub struct Operations {
     pub last_report: Option<Timestamp>,
     /// Failures that nothing has cleared yet, oldest first.
     pub failures: Vec<Failure>,
+    /// Those that have been cleared, oldest first. A wait that was under way when one failed may not have heard of it yet.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outlived: Vec<Operation>,
     /// The latest to fail, cleared or not. It outlasts a deletion.
     pub last_failure: Option<Box<Operation>>,
     /// When the latest to succeed began, and when it ended.
@@ -169,8 +175,8 @@ impl Operations {
     /// Brings every copy of an operation up to date with its row.
     pub fn refresh(&mut self, operation: &Operation) {
         let open = self.open.iter_mut().map(|open| &mut open.operation);
-        let failed =
-            self.failures.iter_mut().map(|failure| &mut failure.operation).chain(self.last_failure.as_deref_mut());
+        let failed = self.failures.iter_mut().map(|failure| &mut failure.operation);
+        let failed = failed.chain(&mut self.outlived).chain(self.last_failure.as_deref_mut());
         let recent = self.recent.iter_mut().filter(|copy| copy.id == operation.id).map(Arc::make_mut);
         for copy in open.chain(recent).chain(failed).filter(|copy| copy.id == operation.id) {
             copy.clone_from(operation);
@@ -207,6 +213,22 @@ impl Operations {
         self.failures.retain(|other| !is_alike(other));
         self.failures.push(Failure { operation: failure.clone(), noticed });
         keep_last(&mut self.failures, FAILURE_LIMIT);
+        keep_last(&mut self.outlived, FAILURE_LIMIT - self.failures.len());
+    }
+
+    /// Keeps the newest cleared failure of each subject, for as long as a wait can last.
+    pub fn add_outlived(&mut self, cleared: Vec<Failure>, now: Timestamp) {
+        for Failure { operation, .. } in cleared {
+            self.outlived.retain(|other| other.subject != operation.subject || other.ended > operation.ended);
+            self.outlived.push(operation);
+        }
+        self.outlived.retain(|operation| operation.ended > Some(now - OUTLIVED_KEPT));
+    }
+
+    /// Every failure that is still known, cleared or not, beginning with the latest.
+    pub fn known_failures(&self) -> impl Iterator<Item = &Operation> {
+        let standing = self.failures.iter().map(|failure| &failure.operation);
+        self.last_failure.as_deref().into_iter().chain(standing).chain(&self.outlived)
     }
 
     /// Keeps the latest success and the latest failure, even of what is otherwise history.

@@ -54,8 +54,8 @@ pub(super) fn update(facts: &mut Facts, input: Input, trail: &mut Trail, cx: &Co
 /// This is all that ever flows back from an assessment into the facts.
 pub(super) fn close_the_past(facts: &mut Facts, cx: &Context<'_>) {
     let quiet_from = facts.vouched_at(cx.now).map(|at| at - cx.policy.quiet);
-    let mut failures = std::mem::take(&mut facts.operations.failures);
-    failures.retain(|failure| !facts.can_outlive(failure));
+    let failures = std::mem::take(&mut facts.operations.failures);
+    let (outlived, failures) = failures.into_iter().partition(|failure| facts.can_outlive(failure));
     if facts.groups().all(|(_, group)| group.stall.is_none()) {
         facts.reads.polls = 0;
     }
@@ -64,6 +64,7 @@ pub(super) fn close_the_past(facts: &mut Facts, cx: &Context<'_>) {
     let covered = if cx.verifies() { quiet_from } else { operations.last_end };
     operations.settled_through = operations.settled_through.max(covered);
     operations.failures = failures;
+    operations.add_outlived(outlived, cx.now);
     operations.is_spell_over = true;
     operations.churn.note_ready();
 }

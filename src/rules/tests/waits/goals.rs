@@ -195,3 +195,14 @@ fn a_wait_takes_its_first_uid_only_from_a_read_of_its_own() {
     wait.observe(&case.read(400, born("newer", 300), []).record.facts, true);
     assert_eq!(judge(&case, &wait).0, Some(Done));
 }
+
+#[test]
+fn nor_does_it_once_both_have_been_outlived_while_the_wait_was_away() {
+    let mut case = Case::ready_cluster();
+    let wait = begun(&case, &control_plane());
+    let failures = || [op("a", "UPGRADE_MASTER", 10).failed(20, ""), update("b", 21).on("main").failed(30, "")];
+    assert_eq!(case.read(200, cluster(), failures()).read(210, cluster(), failures()).stands().0, "ready");
+    assert_eq!(judge(&case, &wait), (Some(Stuck), "UPGRADE_MASTER failed".to_owned()));
+    assert_eq!(verdict(&case, &control_plane()), Some(Done));
+    assert_eq!(case.read(7 * 86_400 + 25, cluster(), []).record.facts.operations.outlived.len(), 1);
+}
