@@ -123,7 +123,11 @@ impl Timers for CloudTasks {
         let id = digest(format!("{target} {} {}", timer.generation, timer.at).as_bytes());
         let task = self.task("/check", &json!({"target": target, "generation": timer.generation}));
         let task = task.set_name(format!("{}/tasks/{id}", self.queue.name));
-        let create = async { self.create(task.set_schedule_time(self.schedule_time(timer.at)?)).await };
+        let create = async {
+            // With no time it runs at once, even if our clock is ahead of Google's.
+            let later = (timer.at > self.clock.now()).then(|| self.schedule_time(timer.at)).transpose()?;
+            self.create(task.set_or_clear_schedule_time(later)).await
+        };
         create.await.map_err(|cause| PortError::new(format!("set a timer for {target} on {}", self.queue.name), cause))
     }
 

@@ -96,7 +96,11 @@ impl Deployment {
         let ports = Ports {
             store: Arc::new(store),
             publisher: Arc::new(Topic { link: link(Service::Topic), sabotage: self.sabotage }),
-            timers: Arc::new(Queue { link: link(Service::Queue), deployment: Arc::downgrade(self) }),
+            timers: Arc::new(Queue {
+                link: link(Service::Queue),
+                clock: clock.clone(),
+                deployment: Arc::downgrade(self),
+            }),
             observer: Some(Arc::new(SimulatedApi::new(link(Service::Api), &clock))),
             clock,
         };
@@ -167,6 +171,8 @@ impl Publisher for Topic {
 
 struct Queue {
     link: Link,
+    /// The instance's own.
+    clock: Clock,
     deployment: Weak<Deployment>,
 }
 
@@ -177,6 +183,7 @@ impl Queue {
         if !is_new || deployment.sabotage == Some(Sabotage::NoTimers) {
             return;
         }
+        let at = if at > self.clock.now() { at } else { at.min(deployment.clock.now()) };
         for offset in deployment.weather.timer_offsets() {
             let (deployment, target) = (deployment.clone(), target.clone());
             tokio::spawn(async move {

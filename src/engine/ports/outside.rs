@@ -45,7 +45,7 @@ pub trait Publisher: Send + Sync {
 #[async_trait]
 pub trait Timers: Send + Sync {
     /// Has `Engine::wake` called until it succeeds. It may come early, late or twice.
-    /// Setting the same generation again does nothing.
+    /// One that is due by this instance's clock comes at once. Setting the same generation again does nothing.
     async fn set(&self, target: &Target, timer: Timer) -> Result<(), PortError>;
 
     /// Has `Writer::sweep` called soon for one project.

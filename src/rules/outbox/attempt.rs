@@ -9,7 +9,7 @@ use crate::model::clip;
 pub const SEND_LIMIT: SignedDuration = SignedDuration::from_secs(10);
 
 /// Room for a commit, for one's turn at the receiver, and for its answer.
-pub(super) const SEND_LEASE: SignedDuration = SignedDuration::from_secs(20);
+const SEND_LEASE: SignedDuration = SignedDuration::from_secs(20);
 
 const SHORTEST_PAUSE: SignedDuration = SignedDuration::from_secs(1);
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_mins(5);
@@ -79,6 +79,14 @@ impl Attempt {
 
     pub(super) fn is_held(&self) -> bool {
         self.lease.is_some()
+    }
+
+    /// A first request is due at once, whatever the clock said of the instance that asked for it.
+    pub(super) fn take_to_send(&mut self, lease: Lease, now: Timestamp) {
+        if self.lease.is_none() && self.failure.is_none() {
+            self.due = now;
+        }
+        self.take_if_due(lease, SEND_LEASE, now);
     }
 
     pub(super) fn take_if_due(&mut self, lease: Lease, length: SignedDuration, now: Timestamp) {

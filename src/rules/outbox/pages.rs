@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::attempt::{Attempt, DeliveryFailure, Lease, SEND_LEASE, Setback};
+use super::attempt::{Attempt, DeliveryFailure, Lease, Setback};
 use crate::{
     model::{Event, Notice, State},
     policy::{Channel, Receiver},
@@ -137,7 +137,7 @@ impl Pages {
 
     pub(super) fn take_due(&mut self, lease: Lease, now: Timestamp) {
         for backlog in self.0.values_mut().filter_map(|entry| entry.backlog.as_mut()) {
-            backlog.attempt.take_if_due(lease, SEND_LEASE, now);
+            backlog.attempt.take_to_send(lease, now);
         }
     }
 

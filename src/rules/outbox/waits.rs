@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    attempt::{Attempt, Lease, SEND_LEASE, Setback},
+    attempt::{Attempt, Lease, Setback},
     stored_wait::{Callback, Stage, StoredWait},
 };
 use crate::policy::TargetPolicy;
@@ -112,7 +112,7 @@ impl Waits {
         if let Some(OpenWaits { look, .. }) = &mut self.open {
             look.take_if_due(lease, if look.is_held() { LONG_LEASE } else { SHORT_LEASE }, now);
         }
-        self.ended.values_mut().for_each(|attempt| attempt.take_if_due(lease, SEND_LEASE, now));
+        self.ended.values_mut().for_each(|attempt| attempt.take_to_send(lease, now));
     }
 
     /// Files the waits that a look has `changed`, and gives those of them that count.

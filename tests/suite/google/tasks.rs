@@ -45,8 +45,18 @@ async fn tasks_call_back_with_a_token_for_the_service() {
     assert_eq!((&*check.url, check.body), ("https://ingest.example/check", json!({"target": WEB, "generation": 7})));
     assert_eq!((&*sweep.url, sweep.body), ("https://ingest.example/sweep", json!({"project": "acme"})));
     assert_eq!(check.oidc, json!({"serviceAccountEmail": INVOKER, "audience": "https://ingest.example"}));
-    assert_eq!(check.at, Some("2020-03-04T10:00:00.000001Z".parse().unwrap()));
     assert_eq!(check.headers.into_iter().collect::<Vec<_>>(), [("Content-Type".into(), "application/json".into())]);
+}
+
+#[tokio::test]
+async fn a_timer_that_is_due_names_no_time_and_any_other_is_rounded_up() {
+    let (fake, timers) = start(Mischief::default()).await;
+    let later = Timestamp::from_second(Clock::system().now().as_second() + 3_600).unwrap();
+    for timer in [timer(1, PAST), Timer { generation: 2, at: later + SignedDuration::from_nanos(1) }] {
+        timers.set(&WEB.parse().unwrap(), timer).await.unwrap();
+    }
+    let times: Vec<_> = fake.tasks().iter().map(|task| task.at).collect();
+    assert_eq!(times, [None, Some(later + SignedDuration::from_micros(1))]);
 }
 
 #[tokio::test]

@@ -30,6 +30,11 @@ fn a_page_is_taken_by_one_instance_at_a_time_and_a_late_result_counts_for_nothin
 }
 
 #[test]
+fn a_first_try_does_not_wait_for_a_clock_that_is_behind() {
+    assert_eq!(apply(&mut with_a_page(), -300, &OutboxInput::Take(Lease(1))), Some(-280));
+}
+
+#[test]
 fn the_pause_is_half_of_the_outage_or_what_the_receiver_asks() {
     let mut outbox = with_a_page();
     let mut fail = |at, not_before: Option<i64>| {
