@@ -107,13 +107,16 @@ impl Deployment {
         let needs_history = options.goal == Goal::Usable
             || options.goal == Goal::Deleted && has_failed_delete
             || options.accept.contains(&Reason::OperationOverdue);
-        let is_comparable = |phase| !needs_history || phase != Phase::Stuck;
-        if self.rightful_phase(target).is_some_and(is_comparable) {
-            let wait = async |mode| exit_code(self.wait(mode, target, &options, mins(12)).await.verdict);
-            let (with, without, stored) = tokio::join!(wait(Mode::Server), wait(Mode::Direct), wait(Mode::Stored));
-            self.judge.require(Promise::OneVerdict, with == without && with == stored, || {
-                format!("{options:?} on {target} exits {with} with a server, {without} without, and {stored} stored")
-            });
+        let Some(rightful) = self.rightful_phase(target) else { return };
+        let wait = async |mode| exit_code(self.wait(mode, target, &options, mins(12)).await.verdict);
+        let (with, without, stored) = tokio::join!(wait(Mode::Server), wait(Mode::Direct), wait(Mode::Stored));
+        let is_excused =
+            with != without && needs_history && (rightful, with) == (Phase::Stuck, exit_code(Verdict::Stuck));
+        if is_excused {
+            self.judge.note("waits that only a server could call stuck", || format!("EXCUSED: it exits {without}"));
         }
+        self.judge.require(Promise::OneVerdict, with == stored && (with == without || is_excused), || {
+            format!("{options:?} on {target} exits {with} with a server, {without} without, and {stored} stored")
+        });
     }
 }
