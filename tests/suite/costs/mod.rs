@@ -1,7 +1,7 @@
 //! What must not cost more as the fleet, a backlog or a crowd grows. The work is counted, and never timed.
 
 mod backlog;
-mod rig;
+pub mod rig;
 mod stockout;
 mod sweep;
 mod waiters;

@@ -9,7 +9,7 @@ use std::{
 };
 
 use allclear::internal::{
-    engine::{Clock, Config, Engine, PortError, Ports, Publisher},
+    engine::{Clock, Config, Courier, Engine, Outbound, PortError, Ports, Publisher},
     intake::{Reading, read_entry},
     local::{LocalTimers, MemoryStore},
     model::{Notice, Target, TrailRow},
@@ -18,7 +18,7 @@ use allclear::internal::{
 };
 use async_trait::async_trait;
 use tokio::sync::broadcast;
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::support::{
     cloud::{Cloud, PROJECT},
@@ -73,14 +73,23 @@ impl Rig {
         self.engine(LocalTimers::new(self.clock.clone()))
     }
 
+    /// An instance that pages and calls back, restores the store's timers, and sweeps, until the guard is dropped.
+    pub fn service(&self, policy: &str, courier: Arc<dyn Courier>) -> (Engine, DropGuard) {
+        let (timers, stop) = (LocalTimers::new(self.clock.clone()), CancellationToken::new());
+        let config = config(Policy::parse(policy, None).unwrap());
+        let engine = Engine::with_outbound(self.ports(timers.clone()), config, Outbound { courier, public_url: None });
+        tokio::spawn(timers.run(engine.clone(), stop.clone()));
+        (engine, stop.drop_guard())
+    }
+
     fn engine(&self, timers: Arc<LocalTimers>) -> Engine {
+        Engine::new(self.ports(timers), config(Policy::default()))
+    }
+
+    fn ports(&self, timers: Arc<LocalTimers>) -> Ports {
         let observer = Arc::new(Shortcut { cloud: self.cloud.clone(), route: Meter::default() });
         let (store, publisher, clock) = (self.store.clone(), self.topic.clone(), self.clock.clone());
-        let projects = vec![PROJECT.to_owned()];
-        Engine::new(
-            Ports { store, publisher, timers, observer: Some(observer), clock },
-            Config { policy: Policy::default(), projects, retention: RETENTION, export_trail: false },
-        )
+        Ports { store, publisher, timers, observer: Some(observer), clock }
     }
 
     pub async fn deliver_log(&self, engine: &Engine) {
@@ -102,6 +111,10 @@ impl Rig {
         let counts = self.store.route.0.lock().unwrap().clone();
         move |work| counts.get(&work).copied().unwrap_or_default()
     }
+}
+
+fn config(policy: Policy) -> Config {
+    Config { policy, projects: vec![PROJECT.to_owned()], retention: RETENTION, export_trail: false }
 }
 
 impl Route for Meter {

@@ -3,6 +3,7 @@
 mod callbacks;
 mod mutes;
 mod pages;
+mod patience;
 mod settings;
 pub mod stand_ins;
 
