@@ -14,12 +14,12 @@ use crate::policy::TargetPolicy;
 /// The most waits of one target that are open or still to be called back.
 pub const WAIT_LIMIT: usize = 100;
 
-/// The longest that a look may take: a read, and its one retry.
-pub const LOOK_LIMIT: SignedDuration = SignedDuration::from_secs(45);
+/// The longest that a look may take: 90 seconds each for Google's API and Kubernetes, and a commit.
+pub const LOOK_LIMIT: SignedDuration = SignedDuration::from_secs(190);
 
 /// A look's first lease is short, so that a crash delays little. If that runs out, reads may be slow, and the next is long.
 const SHORT_LEASE: SignedDuration = SignedDuration::from_secs(10);
-const LONG_LEASE: SignedDuration = SignedDuration::from_secs(60);
+const LONG_LEASE: SignedDuration = SignedDuration::from_secs(205);
 
 /// A target's stored waits, by id.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -17,6 +17,7 @@ use allclear::internal::{
     rules::Record,
 };
 use async_trait::async_trait;
+use jiff::SignedDuration;
 use tokio::sync::broadcast;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -25,7 +26,7 @@ use crate::support::{
     routed::{Dropped, Route, RoutedStore, Work},
     shortcut::Shortcut,
     stores::RETENTION,
-    time::ORIGIN,
+    time::{ORIGIN, sleep},
 };
 
 pub struct Rig {
@@ -33,6 +34,8 @@ pub struct Rig {
     pub topic: Arc<Topic>,
     /// While this is set, commits do not show among the records written lately, like those of release 0.1.0.
     pub writes_are_undated: Arc<AtomicBool>,
+    /// How long Google takes over each request of the instances that start from now on.
+    pub latency: SignedDuration,
     store: Arc<RoutedStore<Meter>>,
     clock: Clock,
 }
@@ -46,6 +49,8 @@ pub struct Topic {
 #[derive(Default)]
 struct Meter(Mutex<BTreeMap<Work, usize>>);
 
+struct Slow(SignedDuration);
+
 impl Rig {
     pub fn new() -> Self {
         let (clock, writes_are_undated) = (Clock::starting_at(ORIGIN), Arc::new(AtomicBool::new(false)));
@@ -58,7 +63,14 @@ impl Rig {
             route: Meter::default(),
             commits: broadcast::Sender::new(256),
         };
-        Self { cloud: Cloud::new(clock.clone()), topic: Arc::default(), writes_are_undated, store: store.into(), clock }
+        Self {
+            cloud: Cloud::new(clock.clone()),
+            topic: Arc::default(),
+            writes_are_undated,
+            latency: SignedDuration::ZERO,
+            store: store.into(),
+            clock,
+        }
     }
 
     /// An instance whose timers fire. It sweeps only when it is told to.
@@ -87,7 +99,7 @@ impl Rig {
     }
 
     fn ports(&self, timers: Arc<LocalTimers>) -> Ports {
-        let observer = Arc::new(Shortcut { cloud: self.cloud.clone(), route: Meter::default() });
+        let observer = Arc::new(Shortcut { cloud: self.cloud.clone(), route: Slow(self.latency) });
         let (store, publisher, clock) = (self.store.clone(), self.topic.clone(), self.clock.clone());
         Ports { store, publisher, timers, observer: Some(observer), clock }
     }
@@ -115,6 +127,15 @@ impl Rig {
 
 fn config(policy: Policy) -> Config {
     Config { policy, projects: vec![PROJECT.to_owned()], retention: RETENTION, export_trail: false }
+}
+
+impl Route for Slow {
+    async fn carry<T: Send>(&self, call: impl Future<Output = T> + Send) -> Result<T, Dropped> {
+        if self.0.is_positive() {
+            sleep(self.0).await;
+        }
+        Ok(call.await)
+    }
 }
 
 impl Route for Meter {

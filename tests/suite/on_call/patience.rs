@@ -12,7 +12,7 @@ use jiff::SignedDuration;
 
 use crate::{
     costs::rig::Rig,
-    support::time::{days, mins, sleep},
+    support::time::{days, mins, secs, sleep},
 };
 
 const PAGER: &str = "[[notify]]\nname = 'pager'\nkind = 'pagerduty'\nkey_env = 'UNUSED'";
@@ -73,6 +73,16 @@ async fn a_stored_wait_is_called_back_when_the_policy_comes_to_ignore_its_target
     sleep(mins(2)).await;
     assert_eq!(inbox.take(), ["error"]);
     assert_eq!(rig.record(&web.target).await.timer(), None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stored_wait_succeeds_though_each_read_takes_over_a_minute() {
+    let (mut rig, inbox) = (Rig::new(), Arc::<Inbox>::default());
+    rig.latency = secs(25);
+    let (web, (engine, _running)) = (rig.cloud.cluster("web").existing(), rig.service("", inbox.clone()));
+    store_wait(&engine, &web.target, Goal::Ready, mins(20)).await;
+    sleep(mins(25)).await;
+    assert_eq!(inbox.take(), ["done"]);
 }
 
 #[tokio::test(start_paused = true)]
