@@ -183,3 +183,18 @@ fn more_healthy_vms_put_off_the_deadline_but_do_not_clear_the_problem() {
     case.read(1_700, checked([Passing, Failing, Failing]), []);
     assert_eq!(case.read(1_710, checked([Passing, Passing, Failing]), []).stands().0, "stuck");
 }
+
+#[test]
+fn an_autoscaler_puts_off_no_deadline_of_a_group_that_has_yet_to_settle_or_to_reach_its_version() {
+    let unjudged = checked([Health::Pending; 3]);
+    for (has_new_work, lacking) in [(true, unjudged), (false, Group { version_reached: false, ..group() })] {
+        let mut case = Case::ready_group();
+        if has_new_work {
+            case.run(op("a", "compute.instanceGroupManagers.patch", 1).done(2));
+        }
+        for round in 1..=11 {
+            case.read(i64::from(round) * 100, Group { target_size: 3 + round % 2, ..lacking.clone() }, []);
+        }
+        assert_eq!(case.record.problems().first().map(|problem| problem.reason), Some(Reason::GroupOverdue));
+    }
+}

@@ -106,7 +106,10 @@ fn stall(
     let mut run = sighting.track(then, found)?;
     let has_progressed = before.is_some_and(|before| {
         // An autoscaler that keeps moving the goal of a settled group is at work, not stalled.
-        let was_rescaled = now.is_proven(facts.window_end(policy))
+        let has_settled = now.standalone.is_none() || facts.operations.is_spell_over;
+        let was_rescaled = has_settled
+            && now.is_proven(facts.window_end(policy))
+            && !run.value.lacks.iter().any(|lack| matches!(lack, Lack::Version | Lack::Configs))
             && before.count.map(|count| count.total) != now.count.map(|count| count.total);
         was_rescaled || have_vms_kept_failing(before, policy) && !have_vms_kept_failing(now, policy)
     });
