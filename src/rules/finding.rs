@@ -16,8 +16,7 @@ pub struct Finding {
     pub blocks: EnumSet<Goal>,
     /// Whether it also takes back a ready that has been announced.
     pub withdraws_ready: bool,
-    /// It stands only while something else does.
-    pub can_be_outlived: bool,
+    pub outlived: Outlived,
     pub recheck: Recheck,
     pub shown: Shown,
 }
@@ -30,6 +29,16 @@ pub enum FindingState {
     Warning(Problem),
     /// All is well, but no event would tell us if that changed.
     Met,
+}
+
+/// Whether a failure is over once all else is well.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outlived {
+    Never,
+    /// Yes, but first a current read must have begun after it was noticed.
+    AfterARead,
+    /// It stands only while something else does.
+    WithTheRest,
 }
 
 /// When to read next. The deadline of what is waited for is always a reason too.
@@ -67,7 +76,7 @@ impl Finding {
             subject,
             blocks,
             withdraws_ready,
-            can_be_outlived: false,
+            outlived: Outlived::Never,
             recheck,
             shown: Shown::Always,
         }
@@ -145,11 +154,9 @@ impl Finding {
     /// Turns a problem whose reason is among `accepted` into a warning.
     pub fn accepting(self, accepted: &[Reason]) -> Self {
         match self.state {
-            FindingState::Problem(problem, _) if accepted.contains(&problem.reason) => Self {
-                can_be_outlived: self.can_be_outlived,
-                shown: self.shown,
-                ..Self::warning(self.condition, problem)
-            },
+            FindingState::Problem(problem, _) if accepted.contains(&problem.reason) => {
+                Self { outlived: self.outlived, shown: self.shown, ..Self::warning(self.condition, problem) }
+            }
             _ => self,
         }
     }
@@ -161,7 +168,8 @@ impl Finding {
 
 /// Drops the failures that can be outlived, if nothing else stands in the way of `goals`.
 pub fn drop_outlived(findings: &mut Vec<Finding>, goals: EnumSet<Goal>) {
-    if findings.iter().all(|finding| finding.can_be_outlived || finding.blocks.is_disjoint(goals)) {
-        findings.retain(|finding| !finding.can_be_outlived);
+    let is_outlived = |finding: &Finding| finding.outlived == Outlived::WithTheRest;
+    if findings.iter().all(|finding| is_outlived(finding) || finding.blocks.is_disjoint(goals)) {
+        findings.retain(|finding| !is_outlived(finding));
     }
 }

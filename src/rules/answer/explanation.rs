@@ -21,7 +21,7 @@ pub fn explain(wait: &WaitState, assessment: &Assessment<'_>, mut status: Status
         }
         None if pending.is_empty() => pass_over(&mut status, wait.options.goal),
         None => {
-            if !status.state.problems.is_empty() {
+            if !status.state.problems.is_empty() || status.waiting_for.is_empty() {
                 name_what_holds(&mut status, wait, assessment, &pending);
             }
             for obstacle in pending {
@@ -57,7 +57,7 @@ fn pass_over(status: &mut Status, goal: Goal) {
     };
 }
 
-/// A problem that this wait passes over must not look like the reason that it goes on.
+/// Neither a ready nor a problem that this wait passes over may look like the reason that it goes on.
 fn name_what_holds(status: &mut Status, wait: &WaitState, assessment: &Assessment<'_>, pending: &[Obstacle]) {
     let mut awaited = Vec::new();
     for finding in blockers(&wait.options, assessment) {

@@ -11,9 +11,9 @@ use crate::{
     model::{Goal, Operation, Reason, WaitOptions},
     rules::{
         assess::Assessment,
-        checks::failure_problem,
-        facts::{RECENT_FAILURE, Tracking},
-        finding::{Finding, FindingState},
+        checks::{failed_growth_problem, failure_problem},
+        facts::{Facts, PoolFacts, RECENT_FAILURE, Tracking},
+        finding::{Finding, FindingState, Outlived},
     },
 };
 
@@ -25,8 +25,8 @@ pub(super) fn findings(wait: &WaitState, assessment: &Assessment<'_>) -> Vec<Obs
     let is_history = |arose: Timestamp| {
         wait.options.goal != Goal::Deleted && Some(arose + assessment.policy.quiet) <= wait.memory.began
     };
-    let obstacle = |Finding { state, can_be_outlived, .. }| match state {
-        FindingState::Problem(_, arose) if can_be_outlived && is_history(arose) => Obstacle::Pending,
+    let obstacle = |Finding { state, outlived, .. }| match state {
+        FindingState::Problem(_, arose) if outlived != Outlived::Never && is_history(arose) => Obstacle::Pending,
         FindingState::Problem(problem, arose) if !wait.options.through_stuck && repair <= Some(arose) => {
             Obstacle::Problem(problem)
         }
@@ -38,12 +38,19 @@ pub(super) fn findings(wait: &WaitState, assessment: &Assessment<'_>) -> Vec<Obs
 /// A failure ends every wait that it happens during, even one that hears of it only when it has been outlived or retried.
 /// A wait for a create or a delete is also about one that failed just before it began, unless that has been tried again.
 pub(super) fn nothing_failed_meanwhile(wait: &WaitState, assessment: &Assessment<'_>) -> Option<Obstacle> {
-    assessment.facts.operations.known_failures().find_map(|failure| ending_by(failure, wait, assessment))
+    let (facts, options, began) = (assessment.facts, &wait.options, wait.memory.began?);
+    let mut accepted = assessment.policy.accept.iter().chain(&options.accept);
+    if options.through_stuck || accepted.any(|reason| *reason == Reason::OperationFailed) {
+        return None;
+    }
+    let operation = facts.operations.known_failures().find(|failure| ends_the_wait(failure, options, began, facts));
+    let growth = facts.standalone().and_then(|group| group.failed_growth.as_ref()).map(|run| &run.value);
+    let growth = growth.filter(|growth| options.goal == Goal::Ready && growth.at >= began);
+    operation.map(failure_problem).or_else(|| growth.map(failed_growth_problem)).map(Obstacle::Problem)
 }
 
-fn ending_by(failure: &Operation, wait: &WaitState, assessment: &Assessment<'_>) -> Option<Obstacle> {
-    let (facts, options) = (assessment.facts, &wait.options);
-    let (ended, began) = (failure.ended?, wait.memory.began?);
+fn ends_the_wait(failure: &Operation, options: &WaitOptions, began: Timestamp, facts: &Facts) -> bool {
+    let Some(ended) = failure.ended else { return false };
     let (matters, is_awaited) = match options.goal {
         Goal::Deleted => (failure.deletes_target(), true),
         _ => (
@@ -54,12 +61,7 @@ fn ending_by(failure: &Operation, wait: &WaitState, assessment: &Assessment<'_>)
     let open = facts.operations.open.iter().map(|open| open.operation.time());
     let was_followed =
         open.chain(facts.operations.last_success.map(|(started, _)| started)).any(|started| started > ended);
-    let counts = ended > began || is_awaited && began.duration_since(ended) <= RECENT_FAILURE && !was_followed;
-    let is_passed_over = options.through_stuck
-        || [&assessment.policy.accept, &options.accept]
-            .iter()
-            .any(|accepted| accepted.contains(&Reason::OperationFailed));
-    (matters && counts && !is_passed_over).then(|| Obstacle::Problem(failure_problem(failure)))
+    matters && (ended > began || is_awaited && began.duration_since(ended) <= RECENT_FAILURE && !was_followed)
 }
 
 /// When the latest work began that is still under way, and within its deadline.
@@ -75,7 +77,9 @@ fn latest_work_under_way(
         let has_time =
             |state: &FindingState| matches!(state, FindingState::Waiting(waiting) if waiting.until.is_some());
         let failures = &facts.operations.failures;
-        let mut stalls = facts.groups().filter_map(|(_, group)| group.stall.as_ref());
+        let groups = facts.groups().filter(|(pool, _)| options.covers(pool.map(PoolFacts::subject).as_deref()));
+        let stalls = groups.filter_map(|(_, group)| group.stall.as_ref());
+        let mut stalls = stalls.filter(|stall| stall.arose_after < Some(ended + policy.quiet));
         facts.reads.complete_at.or(Some(now)) < Some(ended + policy.quiet)
             || blockers.iter().any(|finding| has_time(&finding.state))
             || failures.iter().all(|failure| facts.can_outlive(failure))

@@ -62,9 +62,10 @@ pub(super) fn runs_the_version(wait: &WaitState, Assessment { facts, .. }: &Asse
         )
     };
     if facts.target.kind() == Kind::Mig {
-        let is_there = facts.version.as_deref() == wanted.rsplit('/').next()
-            && facts.groups().all(|(_, group)| !group.version_lags);
-        return (!is_there).then(|| behind(None, "has", facts.version.as_deref()));
+        let is_there = facts.version.as_deref() == wanted.rsplit('/').next();
+        let is_rolling = facts.standalone().is_none_or(|group| group.misses_version);
+        let verb = if is_there && is_rolling { "is still rolling out" } else { "has" };
+        return (!is_there || is_rolling).then(|| behind(None, verb, facts.version.as_deref()));
     }
     let is_there = |found: &str| {
         options.min_version.as_ref().map_or(is_version(found, &wanted), |least| least.is_reached_by(found))

@@ -4,24 +4,45 @@ use jiff::SignedDuration;
 
 use super::{case::Case, failed_operations::failure_problem};
 use crate::{
-    model::{Condition, Goal},
-    rules::finding::{Finding, Recheck, Shown},
+    model::{Cause, Condition, Goal, Problem, Reason},
+    rules::{
+        facts::Evidence,
+        finding::{Finding, Recheck, Shown},
+    },
 };
 
 const WARNED_FOR: SignedDuration = SignedDuration::from_hours(1);
 
 /// GKE refuses other operations meanwhile, so this does keep a cluster from being idle.
-pub fn is_at_rest(Case { facts, policy, now }: Case<'_>) -> Vec<Finding> {
+pub fn is_at_rest(case @ Case { facts, policy, now }: Case<'_>) -> Vec<Finding> {
     let activity = &facts.operations.auto_provisioning;
     let waiting = Finding::waiting(Condition::Operation, None, "node auto-provisioning to end");
     let waiting = waiting.blocking(Goal::Idle).shown(Shown::Never);
     if !activity.open.is_empty() {
-        return vec![waiting];
+        return open(case, waiting);
     }
     let window_end = activity.last_end.map(|end| end + policy.quiet).filter(|end| facts.vouched_at(now) < Some(*end));
     // While the facts cannot be vouched for, other checks see to the next read.
     let recheck = |end| if end > now || facts.vouched_at(now).is_some() { Recheck::At(end) } else { Recheck::Never };
     Vec::from_iter(window_end.map(|end| waiting.rechecked(recheck(end))))
+}
+
+/// One that hangs ends a wait for idle, and is no other news.
+fn open(Case { facts, policy, now }: Case<'_>, waiting: Finding) -> Vec<Finding> {
+    let activity = &facts.operations.auto_provisioning;
+    let allowed = policy.deadline.for_operation(Some("CREATE_NODE_POOL"));
+    let (overdue, waiting) = match (facts.evidence, activity.open.iter().min_by_key(|(_, reported)| **reported)) {
+        (Evidence::EventsAlone, Some((id, reported))) if *reported + allowed <= now => (Some(id), waiting),
+        (Evidence::EventsAlone, Some((_, reported))) => (None, waiting.until(*reported + allowed)),
+        _ => (activity.overdue.as_ref().filter(|id| activity.open.contains_key(*id)), waiting),
+    };
+    let problem = overdue.map(|id| {
+        let what = "Node auto-provisioning has run past its deadline";
+        let problem = Problem::caused_by(Cause::Unknown, Reason::OperationOverdue, None, what, "").of_operation(id);
+        let finding = Finding::ongoing_problem(Condition::Operation, problem);
+        finding.blocking(Goal::Idle).withdrawing_ready(false).shown(Shown::Never)
+    });
+    problem.into_iter().chain([waiting]).collect()
 }
 
 pub fn has_not_failed(Case { facts, now, .. }: Case<'_>) -> Vec<Finding> {

@@ -5,7 +5,7 @@ use crate::{
     model::{Cause, Condition, Goal, Operation, Problem, Reason},
     rules::{
         facts::Failure,
-        finding::{Finding, Recheck},
+        finding::{Finding, Outlived, Recheck},
     },
 };
 
@@ -23,9 +23,13 @@ fn judge(Case { facts, policy, now }: Case<'_>, failure: &Failure) -> Finding {
     };
     let finding = Finding::problem(Condition::Operation, failure_problem(operation), operation.ended).blocking(blocks);
     let finding = finding.rechecked(Recheck::PatrolFrom(*noticed));
-    match facts.vouched_at(now).filter(|_| facts.can_outlive(failure)) {
-        Some(at) if at > *noticed => Finding { can_be_outlived: true, ..finding },
-        // The look that found it cannot also clear it, or nobody would hear of it.
+    if !facts.can_outlive(failure) {
+        return finding;
+    }
+    let finding = Finding { outlived: Outlived::AfterARead, ..finding };
+    match facts.vouched_at(now) {
+        Some(at) if at > *noticed => Finding { outlived: Outlived::WithTheRest, ..finding },
+        // The read that found it cannot also clear it, or nobody would hear of it.
         Some(at) if Some(at) >= facts.window_end(policy) => finding.rechecked(Recheck::At(*noticed + policy.recheck)),
         _ => finding,
     }

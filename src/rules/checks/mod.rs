@@ -15,7 +15,9 @@ mod quiet_window;
 mod standalone;
 mod statuses;
 
-pub(super) use self::{case::Case, failed_operations::failure_problem, outage::outage_problem};
+pub(super) use self::{
+    case::Case, failed_operations::failure_problem, outage::outage_problem, standalone::failed_growth_problem,
+};
 use super::{
     facts::Evidence::{self, Api, EventsAlone},
     finding::Finding,

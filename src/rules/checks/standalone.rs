@@ -17,7 +17,7 @@ const WARNED_FOR: SignedDuration = SignedDuration::from_hours(24);
 /// pipeline which asked hears of it, and then as a warning. A later operation that succeeds ends both.
 pub fn has_not_given_up_on_vms(Case { facts, .. }: Case<'_>) -> Vec<Finding> {
     let Some(run) = facts.standalone().and_then(|group| group.failed_growth.as_ref()) else { return Vec::new() };
-    let FailedGrowth { request, at, message } = &run.value;
+    let at = &run.value.at;
     // Google does not date a request's end, so one that has failed since the last read counts from this one.
     let counts_from = if run.arose_after.is_some_and(|last_read| last_read <= *at) { run.since } else { *at };
     if facts.operations.last_success.is_some_and(|(started, _)| started > *at)
@@ -25,16 +25,21 @@ pub fn has_not_given_up_on_vms(Case { facts, .. }: Case<'_>) -> Vec<Finding> {
     {
         return Vec::new();
     }
-    let what = match request {
-        Some(name) => format!("The resize request {name} failed"),
-        None => "The group gave up on creating a VM".to_owned(),
-    };
-    let (problem, until) = (Problem::new(Reason::OperationFailed, None, &what, message), counts_from + RECENT_FAILURE);
+    let (problem, until) = (failed_growth_problem(&run.value), counts_from + RECENT_FAILURE);
     vec![if run.seen_at < until {
         Finding::problem(Condition::Operation, problem, Some(*at)).rechecked(Recheck::At(until))
     } else {
         Finding::warning(Condition::Operation, problem)
     }]
+}
+
+/// The problem that giving up on VMs is.
+pub fn failed_growth_problem(FailedGrowth { request, message, .. }: &FailedGrowth) -> Problem {
+    let what = match request {
+        Some(name) => format!("The resize request {name} failed"),
+        None => "The group gave up on creating a VM".to_owned(),
+    };
+    Problem::new(Reason::OperationFailed, None, &what, message)
 }
 
 pub fn is_not_queued(Case { facts, .. }: Case<'_>) -> Vec<Finding> {

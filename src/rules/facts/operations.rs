@@ -66,6 +66,9 @@ pub struct Operations {
 pub struct AutoProvisioning {
     /// When each open operation was last known to run, by id.
     pub open: BTreeMap<String, Timestamp>,
+    /// The id of one that the last read found running past its deadline.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overdue: Option<String>,
     pub last_end: Option<Timestamp>,
     /// The latest failure, unless a pool has been created since.
     pub failure: Option<Box<Operation>>,

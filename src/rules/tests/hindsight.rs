@@ -1,4 +1,4 @@
-//! Creates that failed before a command without a server began to watch.
+//! Operations that failed before a command without a server began to watch.
 
 use super::fixtures::*;
 
@@ -41,6 +41,16 @@ fn a_failure_that_is_older_mended_or_of_no_create_is_history() {
     ] {
         assert_eq!(first_read(operations).stands(), ("ready", None), "{why}");
     }
+}
+
+#[test]
+fn any_failure_counts_until_its_quiet_window_has_passed_as_it_does_on_a_server() {
+    let mut case = first_read([update("u", -200).failed(-59, "quota")]);
+    assert_eq!(case.stands(), ("stuck", Some(1)));
+    assert_eq!(case.read(1, born("old", -2 * DAY), [update("u", -200).failed(-59, "quota")]).stands().0, "ready");
+    assert_eq!(first_read([update("u", -200).failed(-60, "quota")]).stands().0, "ready");
+    let by_gke = Operation { actor: None, ..failed_pool("nap-1", -1).0 };
+    assert_eq!(first_read([Op(by_gke, Progress::default())]).stands().0, "ready");
 }
 
 #[test]

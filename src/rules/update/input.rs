@@ -81,8 +81,8 @@ pub enum Watch {
     Verified {
         /// When we began to watch the project.
         since: Timestamp,
-        /// A create that failed this long before the first read still counts: a command without a server begins to
-        /// watch only after the create that it is asked about.
+        /// Set for a command without a server, which begins to watch only after the operation that it is asked about.
+        /// A create that failed this long before its first read still counts.
         hindsight: Option<SignedDuration>,
     },
 }

@@ -135,9 +135,9 @@ impl Change<'_> {
             Resource::Cluster(cluster) => &cluster.pools[..],
             _ => &[],
         };
-        let mut is_auto_provisioning = false;
+        let (mut is_auto_provisioning, mut overdue) = (false, None);
         operations.sort_by_key(|observed| observed.row.operation.time());
-        let failed_creates = self.failed_creates_in_hindsight(&operations, pools, at);
+        let earlier_failures = self.failures_in_hindsight(&operations, pools, at);
         for ObservedOperation { mut row, progress } in operations {
             let Operation { id, outcome, ended, .. } = &mut row.operation;
             let id = id.clone();
@@ -150,6 +150,7 @@ impl Change<'_> {
             if let Some(row) = self.trail.get(&id).filter(|row| self.is_auto_provisioning(row, pools)) {
                 let deadline = started + self.cx.policy.deadline.for_operation(row.operation.kind.as_deref());
                 is_auto_provisioning |= ended.is_none_or(|ended| ended >= at) && at < deadline;
+                overdue = overdue.or((row.operation.outcome == Outcome::Running && at >= deadline).then_some(id));
                 continue;
             }
             // Even if the row is old news: no listed end may fall inside the window of a ready.
@@ -160,8 +161,10 @@ impl Change<'_> {
                 follow_progress(open, progress, pools, at);
             }
         }
-        self.facts.operations.auto_provisioning.open.retain(|_, known_to_run| *known_to_run >= at);
-        for failure in failed_creates {
+        let auto_provisioning = &mut self.facts.operations.auto_provisioning;
+        auto_provisioning.open.retain(|_, known_to_run| *known_to_run >= at);
+        auto_provisioning.overdue = overdue;
+        for failure in earlier_failures {
             if !self.facts.operations.has_success_after(&failure) {
                 self.facts.operations.add_recent(&failure);
                 // A server would have learnt of it then, and may since have seen it outlived.
@@ -171,20 +174,19 @@ impl Change<'_> {
         is_auto_provisioning
     }
 
-    /// Those whose subject is still there. It may well show RUNNING, and only the operation tells otherwise.
-    fn failed_creates_in_hindsight(
-        &self,
-        listed: &[ObservedOperation],
-        pools: &[Pool],
-        at: Timestamp,
-    ) -> Vec<Operation> {
+    /// The failures from before a command began that a server would still hold against the target: any within its quiet
+    /// window, and a create whose subject is still there. That may well show RUNNING, and only the operation tells otherwise.
+    fn failures_in_hindsight(&self, listed: &[ObservedOperation], pools: &[Pool], at: Timestamp) -> Vec<Operation> {
         let Watch::Verified { hindsight: Some(hindsight), .. } = self.cx.watch else { return Vec::new() };
-        let exists =
-            |subject: &String| pools.iter().any(|pool| !pool.auto_provisioned && pool_subject(&pool.name) == *subject);
-        (listed.iter().map(|observed| &observed.row.operation))
-            .filter(|operation| operation.creates_subject() && operation.outcome == Outcome::Failed)
-            .filter(|failure| failure.ended >= Some(at - hindsight) && self.concerns_this_bearer(failure))
-            .filter(|failure| failure.subject.as_ref().is_none_or(exists))
+        let exists = |subject: &String| pools.iter().any(|pool| pool_subject(&pool.name) == *subject);
+        let stands = |failure: &Operation| {
+            let left_its_subject = failure.creates_subject() && failure.subject.as_ref().is_none_or(exists);
+            failure.ended > Some(at - self.cx.policy.quiet) || left_its_subject && failure.ended >= Some(at - hindsight)
+        };
+        (listed.iter().map(|observed| &observed.row))
+            .filter(|row| row.operation.outcome == Outcome::Failed && !self.is_auto_provisioning(row, pools))
+            .map(|row| &row.operation)
+            .filter(|failure| stands(failure) && self.concerns_this_bearer(failure))
             .cloned()
             .collect()
     }

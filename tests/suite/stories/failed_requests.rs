@@ -1,4 +1,4 @@
-//! A create or delete that fails, where a wait could go on for ever for something that will not happen.
+//! A request that fails around the time that a wait begins.
 
 use allclear::internal::model::{Goal, WaitOptions};
 
@@ -8,7 +8,12 @@ use crate::support::{
     time::{mins, secs, sleep},
 };
 
-stories!(a_create_that_fails_and_leaves_nothing_ends_the_wait, a_delete_that_has_just_failed_ends_the_wait);
+stories!(
+    a_create_that_fails_and_leaves_nothing_ends_the_wait,
+    a_delete_that_has_just_failed_ends_the_wait,
+    an_update_that_has_just_failed_ends_the_wait,
+    an_older_failure_leaves_the_wait_to_other_work
+);
 
 async fn a_create_that_fails_and_leaves_nothing_ends_the_wait(stage: &Stage) {
     stage.serve("").await;
@@ -37,4 +42,26 @@ async fn a_delete_that_has_just_failed_ends_the_wait(stage: &Stage) {
         sleep(secs(10)).await;
         stage.exits(stage.wait_with(target, deleted.clone(), mins(10)), 3).await;
     }
+}
+
+async fn an_update_that_has_just_failed_ends_the_wait(stage: &Stage) {
+    let (web, api) = (stage.cloud.cluster("web").existing(), stage.cloud.group("api").existing());
+    stage.serve("").await;
+    for (target, update) in [(&web.target, web.operation("UPDATE_CLUSTER")), (&api.target, api.resize(3))] {
+        update.takes(secs(5)).fails(13, "Internal error.").start();
+        for (pause, code) in [(secs(10), 3), (mins(2), 0)] {
+            sleep(pause).await;
+            stage.exits(stage.wait(target), code).await;
+        }
+    }
+}
+
+async fn an_older_failure_leaves_the_wait_to_other_work(stage: &Stage) {
+    let web = stage.cloud.cluster("web").pools(&["main", "batch"]).existing();
+    stage.serve("").await;
+    web.pool("batch").upgrade("1.34.1-gke.1").takes(mins(10)).start();
+    sleep(secs(10)).await;
+    web.pool("main").operation("SET_NODE_POOL_MANAGEMENT").takes(secs(5)).fails(13, "Internal error.").start();
+    sleep(mins(7)).await;
+    stage.exits(stage.wait(&web.target), 0).await;
 }

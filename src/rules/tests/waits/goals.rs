@@ -206,3 +206,41 @@ fn nor_does_it_once_both_have_been_outlived_while_the_wait_was_away() {
     assert_eq!(verdict(&case, &control_plane()), Some(Done));
     assert_eq!(case.read(7 * 86_400 + 25, cluster(), []).record.facts.operations.outlived.len(), 1);
 }
+
+#[test]
+fn no_goal_takes_a_rollout_for_the_version_that_it_is_bound_for() {
+    let rolling = || Group { version_reached: false, ..group() };
+    let at_v1 = |options| WaitOptions { at_version: Some("v1".to_owned()), ..options };
+    let accepting = at_v1(WaitOptions { accept: vec![Reason::GroupOverdue], ..plain() });
+    let mut case = Case::ready_group();
+    let verdicts = |case: &Case| [&at_v1(goal(Goal::Idle)), &accepting].map(|options| verdict(case, options));
+    assert_eq!(verdicts(case.read(10, rolling(), []).read(1_000, rolling(), [])), [None; 2]);
+    assert_eq!(verdicts(case.read(1_010, group(), [])), [Some(Done); 2]);
+}
+
+fn auto_provisioning() -> Op {
+    Op(Operation { actor: None, ..op("a", "CREATE_NODE_POOL", 10).on("nap-1").0 }, Progress::default())
+}
+
+#[test]
+fn auto_provisioning_that_hangs_ends_a_wait_for_idle_and_is_no_other_news() {
+    let mut case = Case::ready_cluster();
+    let read = |case: &mut Case, at| {
+        let case = case.read(at, cluster(), [auto_provisioning()]);
+        judge(case, &begun(case, &goal(Goal::Idle)))
+    };
+    assert_eq!(read(&mut case, 2_409), (None, "Waiting for node auto-provisioning to end".to_owned()));
+    assert_eq!(read(&mut case, 2_410), (Some(Stuck), "Node auto-provisioning has run past its deadline".to_owned()));
+    let accepting = WaitOptions { accept: vec![Reason::OperationOverdue], ..goal(Goal::Idle) };
+    assert_eq!([accepting, plain()].map(|options| verdict(&case, &options)), [None, Some(Done)]);
+    assert_eq!((case.said(), case.summary()), (vec![], "Ready".to_owned()));
+    case.event(2_500, auto_provisioning().done(2_500));
+    assert_eq!(verdict(&case, &goal(Goal::Idle)), None);
+}
+
+#[test]
+fn so_it_does_on_events_alone_if_its_end_is_lost() {
+    let mut case = Case::events_only();
+    case.run(update("u", -100).done(-90)).event(10, auto_provisioning());
+    assert_eq!([2_409, 2_410].map(|at| verdict(case.tick(at), &goal(Goal::Idle))), [None, Some(Stuck)]);
+}

@@ -1,6 +1,6 @@
 //! When a problem ends a wait, and when it is outwaited.
 
-use Verdict::Stuck;
+use Verdict::{Done, Stuck};
 
 use super::waiter::*;
 use crate::rules::tests::fixtures::*;
@@ -39,4 +39,42 @@ fn a_group_gets_its_whole_deadline_to_follow_a_repair() {
     let repair = || [op("a", "compute.instanceGroupManagers.patch", 1_200).done(1_210)];
     let verdicts = [1_300, 2_109, 2_110].map(|at| verdict(case.read(at, sick(), repair()), &plain()));
     assert_eq!(verdicts, [None, None, Some(Stuck)]);
+}
+
+#[test]
+fn an_old_failure_ends_no_wait_however_the_news_comes_in() {
+    let operations = || [update("long", 5), update("failed", 10).failed(20, "")];
+    let mut case = Case::ready_cluster();
+    let wait = begun(case.read(30, cluster(), operations()).read(100, cluster(), operations()), &plain());
+    assert_eq!(judge(case.event(200, update("long", 5).done(200).last()), &wait).0, None);
+    assert_eq!(judge(case.read(260, cluster(), []), &wait).0, Some(Done));
+
+    let mut unlogged = Case::ready_cluster();
+    let verdicts =
+        [200, 210].map(|at| verdict(unlogged.read(at, cluster(), [update("a", 10).failed(20, "")]), &plain()));
+    assert_eq!(verdicts, [None, Some(Done)]);
+}
+
+#[test]
+fn a_group_that_stirs_long_after_a_success_or_out_of_scope_is_no_repair() {
+    let with_main = |group| cluster_of([pool("broken", "ERROR"), pool_with("main", group)]);
+    let repair = || [update("a", 20).done(30)];
+    let mut case = Case::ready_cluster();
+    case.read(10, with_main(group()), []).read(100, with_main(group()), repair());
+    assert_eq!(verdict(case.read(5_000, with_main(short_of(1)), []), &plain()), Some(Stuck));
+
+    let mut case = Case::ready_cluster();
+    case.read(10, with_main(group()), []).read(100, with_main(short_of(1)), repair());
+    let only_broken = WaitOptions { only_pools: vec!["broken".to_owned()], ..plain() };
+    assert_eq!([plain(), only_broken].map(|options| verdict(&case, &options)), [None, Some(Stuck)]);
+}
+
+#[test]
+fn a_group_that_gave_up_on_vms_during_a_wait_ends_it_however_long_the_wait_was_away() {
+    let mut case = Case::ready_group();
+    let wait = begun(&case, &plain());
+    let error = CreationError { time: t(20), message: "QUOTA_EXCEEDED: CPUS".to_owned() };
+    let shrunk = || Group { final_errors: vec![error.clone()], ..group() };
+    assert_eq!(case.read(30, shrunk(), []).read(400, shrunk(), []).stands().0, "ready");
+    assert_eq!((judge(&case, &wait).0, verdict(&case, &plain())), (Some(Stuck), Some(Done)));
 }
