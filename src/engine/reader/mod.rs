@@ -2,7 +2,7 @@
 
 mod crowds;
 mod follow;
-mod history;
+mod forecasts;
 mod wait;
 mod watched;
 
@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub use wait::{FIRST_LOOK, WaitAnswer};
 
-use self::{follow::Followed, history::History, watched::Watched};
+use self::{follow::Followed, forecasts::Forecaster, watched::Watched};
 use super::{
     error::EngineError,
     ports::{Listed, PAGE_LIMIT, Page, PageRequest, Pager, PortError, RecordFilter, StoreError},
@@ -29,14 +29,14 @@ pub struct Reader {
     services: Arc<Services>,
     writer: Writer,
     followed: Arc<InUse<Target, Followed>>,
-    history: Arc<History>,
+    forecaster: Arc<Forecaster>,
     watched: Arc<Watched>,
 }
 
 impl Reader {
     pub(super) fn new(services: Arc<Services>, writer: Writer) -> Self {
         let watched = Watched::new(services.clone(), writer.clone());
-        Self { services, writer, followed: Arc::default(), history: Arc::default(), watched }
+        Self { services, writer, followed: Arc::default(), forecaster: Arc::default(), watched }
     }
 
     /// One target as the store has it. This reads no Google API.
@@ -107,7 +107,7 @@ impl Reader {
 
     async fn status_of(&self, record: &Record) -> Status {
         let mut status = self.services.status_of(record);
-        self.history.add_forecasts(&mut status, &self.services, record).await;
+        self.forecaster.add_forecasts(&mut status, &self.services, record).await;
         status
     }
 

@@ -117,7 +117,7 @@ impl Reader {
         }
         let mut answer = waiter.conclude();
         if answer.verdict == Verdict::TimedOut {
-            self.history.add_forecasts(&mut answer.status, services, &waiter.record).await;
+            self.forecaster.add_forecasts(&mut answer.status, services, &waiter.record).await;
         }
         Ok((answer, waiter.state.memory))
     }

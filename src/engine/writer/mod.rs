@@ -1,6 +1,5 @@
 //! Everything that changes the store: events, reads, timers and the sweep all go through one queue per target.
 
-mod check;
 mod commit;
 mod deliver;
 mod heartbeat;
@@ -8,6 +7,7 @@ mod ingest;
 mod mute;
 mod owners;
 mod queues;
+mod read;
 mod sweep;
 mod sweep_memory;
 mod sweep_round;
@@ -17,9 +17,9 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-pub(super) use check::Checked;
 pub use heartbeat::Heartbeat;
 pub use ingest::Ingested;
+pub(super) use read::Checked;
 
 use self::{commit::Committer, queues::Queues, sweep_memory::SweepMemory};
 use super::services::Services;

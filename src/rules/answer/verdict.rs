@@ -1,6 +1,6 @@
 //! From what stands in a wait's way to its verdict.
 
-use super::{evidence, obstacle::Obstacle, problems, requests, state::WaitState};
+use super::{evidence, existence, failures, obstacle::Obstacle, pools, repairs, state::WaitState, versions};
 use crate::{
     model::{Condition, Goal, Verdict, Waiting},
     rules::assess::Assessment,
@@ -29,18 +29,14 @@ pub(super) fn obstacles(wait: &WaitState, assessment: &Assessment<'_>) -> Vec<Ob
         found.retain(|obstacle| obstacle.verdict().is_some());
         return found;
     }
-    found.extend(run(&[problems::nothing_failed_meanwhile, requests::exists_as_asked]));
+    found.extend(run(&[failures::nothing_failed_meanwhile, existence::exists_as_asked]));
     if assessment.facts.exists() || wait.options.goal == Goal::Operation {
         found.extend(run(&[evidence::operation_has_ended]));
-        let requests = run(&[
-            requests::has_the_pools,
-            requests::has_room_for_pods,
-            requests::knows_its_pools,
-            requests::runs_the_version,
-        ]);
+        let asked =
+            run(&[pools::has_the_pools, pools::has_room_for_pods, pools::knows_its_pools, versions::runs_the_version]);
         // A server may know already that the awaited operation is lost, so any other wait must first find that out.
         let is_undecided = wait.doubts_operation(assessment.facts);
-        let of_target = problems::findings(wait, assessment).into_iter().chain(requests);
+        let of_target = repairs::weigh_findings(wait, assessment).into_iter().chain(asked);
         found.extend(of_target.filter(|obstacle| !is_undecided || obstacle.verdict().is_none()));
     }
     found

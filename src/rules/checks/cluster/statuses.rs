@@ -1,9 +1,9 @@
 //! The cluster and each pool are RUNNING.
 
-use super::case::{Case, Deadline, name_of, roughly};
 use crate::{
     model::{Condition, Goal, Problem, Reason, gist},
     rules::{
+        checks::case::{Case, Deadline, name_of, roughly},
         facts::{NotRunning, PoolFacts, ReportedStatus, Since},
         finding::{Finding, Shown},
     },

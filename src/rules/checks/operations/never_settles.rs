@@ -1,9 +1,11 @@
 //! Operations do not keep coming.
 
-use super::case::Case;
 use crate::{
     model::{Cause, Condition, Goal, Problem, Reason},
-    rules::finding::{Finding, Recheck},
+    rules::{
+        checks::case::Case,
+        finding::{Finding, Recheck},
+    },
 };
 
 pub fn operations_stop(Case { facts, policy, now }: Case<'_>) -> Vec<Finding> {

@@ -1,12 +1,14 @@
 //! A Standard cluster has a pool, or as many as its label says.
 
-use super::case::{Case, Deadline};
 use crate::{
     model::{Condition, Count, Problem, Reason},
-    rules::finding::Finding,
+    rules::{
+        checks::case::{Case, Deadline},
+        finding::Finding,
+    },
 };
 
-pub fn are_enough(case: Case<'_>) -> Vec<Finding> {
+pub fn is_enough(case: Case<'_>) -> Vec<Finding> {
     let Some(cluster) = case.facts.cluster() else { return Vec::new() };
     let Some(run) = &cluster.pools_wanted else { return Vec::new() };
     let (found, wanted) = (u32::try_from(cluster.own_pools().count()).unwrap_or(u32::MAX), run.value);

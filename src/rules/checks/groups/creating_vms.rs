@@ -1,17 +1,42 @@
-//! A group that is a target has got the VMs that were asked for, and they run.
+//! A group gets the VMs that it is asked for.
 
 use jiff::SignedDuration;
 
-use super::case::{Case, roughly};
+use super::common::{each_group, is_background, unless_background};
 use crate::{
-    model::{Cause, Condition, Problem, Reason},
+    model::{Cause, Condition, Problem, Reason, gist},
     rules::{
-        facts::{FailedGrowth, LONGEST_WAIT, RECENT_FAILURE},
+        checks::case::{Case, name_of, roughly},
+        facts::{FailedGrowth, LONGEST_WAIT, PoolFacts, RECENT_FAILURE},
         finding::{Finding, Recheck},
     },
 };
 
 const WARNED_FOR: SignedDuration = SignedDuration::from_hours(24);
+
+pub fn create_their_vms(case: Case<'_>) -> Vec<Finding> {
+    each_group(case, |pool, group| {
+        let (run, allowed) = (group.failing.as_ref()?, case.policy.deadline.errors);
+        let (subject, who) = (pool.map(PoolFacts::subject), name_of(pool, "The group"));
+        if run.lasted() >= allowed {
+            let what = format!("{who} cannot create VMs in {}", group.name.location());
+            let problem = Problem::new(Reason::InstancesFailing, subject.as_deref(), &what, &run.value);
+            return Some(Finding::problem(Condition::Instances, problem, run.arose_after));
+        }
+        let message = format!("{} to create its VMs ({})", who.to_lowercase(), gist(&run.value));
+        let waiting = Finding::waiting(Condition::Instances, subject.as_deref(), message).counting(group.count);
+        Some(waiting.until(run.since + allowed).blocking(unless_background(is_background(case))))
+    })
+}
+
+pub fn have_no_failed_topology(case: Case<'_>) -> Vec<Finding> {
+    each_group(case, |pool, group| {
+        let run = group.failed_topology.as_ref()?;
+        let what = format!("{} has a FAILED accelerator topology", name_of(pool, "The group"));
+        let problem = Problem::new(Reason::TopologyFailed, pool.map(PoolFacts::subject).as_deref(), &what, &run.value);
+        Some(Finding::problem(Condition::Instances, problem, run.arose_after))
+    })
+}
 
 /// The group has shrunk back and is stable, so this counts as a failed operation would: for long enough that the
 /// pipeline which asked hears of it, and then as a warning. A later operation that succeeds ends both.
@@ -52,30 +77,4 @@ pub fn is_not_queued(Case { facts, .. }: Case<'_>) -> Vec<Finding> {
     let what = format!("The group has waited {} for {asker}", roughly(run.lasted()));
     let problem = Problem::caused_by(Cause::Stockout, Reason::GroupOverdue, None, &what, "");
     vec![Finding::problem(Condition::Instances, problem, run.arose_after), waiting]
-}
-
-/// Nothing will repair them, so the only reason to wait is that someone may be restarting them.
-pub fn has_no_vm_down(Case { facts, policy, .. }: Case<'_>) -> Vec<Finding> {
-    let Some(group) = facts.standalone().filter(|group| group.repairs_off) else { return Vec::new() };
-    let Some(run) = &group.down else {
-        return Vec::from_iter(
-            facts.reads.complete_at.map(|at| Finding::met(Condition::Health, Recheck::PatrolFrom(at))),
-        );
-    };
-    vec![if run.lasted() >= policy.deadline.errors {
-        let what = format!("The group has repairs off, and VMs have been down for {}", roughly(run.lasted()));
-        let problem = Problem::caused_by(Cause::Unknown, Reason::InstancesDown, None, &what, &run.value);
-        Finding::problem(Condition::Health, problem, run.arose_after)
-    } else {
-        Finding::waiting(Condition::Health, None, "every VM to run").until(run.since + policy.deadline.errors)
-    }]
-}
-
-pub fn can_be_read_in_full(Case { facts, .. }: Case<'_>) -> Vec<Finding> {
-    let denied = facts.standalone().map(|group| &group.denied_permissions).filter(|denied| !denied.is_empty());
-    Vec::from_iter(denied.map(|denied| {
-        let what = format!("It was judged without {}", denied.join(" and "));
-        let problem = Problem::caused_by(Cause::Unknown, Reason::PermissionMissing, None, &what, "");
-        Finding::warning(Condition::Read, Problem { cause: Cause::Permission, ..problem })
-    }))
 }

@@ -2,10 +2,11 @@
 
 use jiff::SignedDuration;
 
-use super::{case::Case, failed_operations::failure_problem};
+use super::failed::failure_problem;
 use crate::{
     model::{Cause, Condition, Goal, Problem, Reason},
     rules::{
+        checks::case::Case,
         facts::Evidence,
         finding::{Finding, Recheck, Shown},
     },

@@ -25,9 +25,9 @@ const LOAD_LIMIT: Duration = Duration::from_secs(2);
 
 /// With the moment at which they are to be loaded again.
 #[derive(Default)]
-pub(super) struct History(Mutex<Option<(Arc<Precedents>, Instant)>>);
+pub(super) struct Forecaster(Mutex<Option<(Arc<Precedents>, Instant)>>);
 
-impl History {
+impl Forecaster {
     pub async fn add_forecasts(&self, status: &mut Status, services: &Services, record: &Record) {
         if can_be_forecast(status) {
             forecast(status, &record.facts, &*self.precedents(services).await);

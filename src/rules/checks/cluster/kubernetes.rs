@@ -1,10 +1,10 @@
 //! Kubernetes answers, and its own parts work. Both checks are silent unless the policy asks for them.
 
-use super::case::{Case, Deadline};
 use crate::{
     model::{Cause, Condition, Goal, Problem, Reason, pool_subject},
     policy::KubernetesMode,
     rules::{
+        checks::case::{Case, Deadline},
         facts::{Fault, Part, Since},
         finding::{Finding, Recheck, Shown},
     },

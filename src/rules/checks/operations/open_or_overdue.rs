@@ -1,9 +1,9 @@
 //! No operation is open, and one that is makes progress.
 
-use super::case::{Case, roughly};
 use crate::{
     model::{Cause, Condition, Count, Goal, Kind, Operation, Problem, Reason, checked_part},
     rules::{
+        checks::case::{Case, roughly},
         facts::{NodeDrain, OpenOperation, Tracking},
         finding::{Finding, Recheck},
     },

@@ -1,9 +1,9 @@
 //! No operation has failed that the target has not outlived.
 
-use super::case::Case;
 use crate::{
     model::{Cause, Condition, Goal, Operation, Problem, Reason},
     rules::{
+        checks::case::Case,
         facts::Failure,
         finding::{Finding, Outlived, Recheck},
     },
