@@ -13,14 +13,11 @@ mod support {
 mod api;
 mod deployment;
 mod dice;
-mod ending;
 mod forecast;
 mod incidents;
 mod judge;
 mod on_call;
 mod run;
-mod snapshot;
-mod verdicts;
 mod waits;
 mod weather;
 

@@ -161,7 +161,8 @@ impl Deployment {
             && self.clock.now() + CLOCK_ERROR + self.weather.climate.skew * 2 < asked + timeout;
         self.judge.require(Promise::OneVerdict, !is_early, || format!("a wait on {target} timed out early"));
         self.judge.count("callbacks");
-        let wait = Wait { target: target.clone(), options: options.clone(), mode: Mode::Stored, asked, first_told };
+        let (target, options, skew) = (target.clone(), options.clone(), self.weather.climate.skew);
+        let wait = Wait { target, options, mode: Mode::Stored, asked, skew, first_told };
         let answer = WaitAnswer { verdict, status };
         self.judge.wait_answered(&wait, &answer);
         answer

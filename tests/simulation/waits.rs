@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use allclear::internal::{
     engine::{Engine, EngineError, WaitAnswer},
-    model::{Condition, Goal, Kind, Phase, Reason, Status, Target, Verdict, WaitOptions},
+    model::{Condition, Goal, Kind, Phase, Reason, Status, Target, Verdict, WaitOptions, pool_subject},
     rules::WaitMemory,
 };
 use futures::future::join_all;
@@ -15,7 +15,10 @@ use crate::{
     deployment::Deployment,
     dice::Dice,
     judge::CLOCK_ERROR,
-    support::time::{days, mins, secs, sleep},
+    support::{
+        cloud::OperationState,
+        time::{days, mins, secs, sleep},
+    },
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,15 +35,17 @@ pub struct Wait {
     pub options: WaitOptions,
     pub mode: Mode,
     pub asked: Timestamp,
+    /// The most by which the clock that dates it may be off.
+    pub skew: SignedDuration,
     /// From when it must notice a failure, and the first uid that it was told of as freshly read.
     pub first_told: Option<(Timestamp, Option<String>)>,
 }
 
 impl Wait {
     /// Without a read, an instance may have only its own clock to date the wait by.
-    fn note_answer(&mut self, status: Status, now: Timestamp, skew: SignedDuration) {
-        let is_fresh = status.waiting_for.iter().all(|waiting| waiting.condition != Condition::Read);
-        if is_fresh || skew < CLOCK_ERROR {
+    fn note_answer(&mut self, status: Status, now: Timestamp) {
+        let is_fresh = is_fresh(&status);
+        if is_fresh || self.skew < CLOCK_ERROR {
             let (_, uid) = self.first_told.get_or_insert((now, None));
             *uid = uid.take().or(status.state.uid.filter(|_| is_fresh && status.state.phase != Phase::Deleted));
         }
@@ -62,8 +67,8 @@ impl Deployment {
         let (weather, stop) = (&self.weather, CancellationToken::new());
         let (own_engine, _stops_with_the_wait) =
             ((mode == Mode::Direct).then(|| self.start_command(&stop)), stop.drop_guard());
-        let mut wait =
-            Wait { target: target.clone(), options: options.clone(), mode, asked: self.clock.now(), first_told: None };
+        let (asked, skew) = (self.clock.now(), weather.climate.skew);
+        let mut wait = Wait { target: target.clone(), options: options.clone(), mode, asked, skew, first_told: None };
         let (deadline, mut memory) = (wait.asked + timeout, WaitMemory::default());
         loop {
             let left = deadline.duration_since(self.clock.now()).try_into().unwrap_or_default();
@@ -88,7 +93,8 @@ impl Deployment {
                 self.judge.wait_answered(&wait, &answer);
                 return answer;
             }
-            wait.note_answer(answer.status, self.clock.now(), weather.climate.skew);
+            self.judge.require_no_recent_failure(&wait, &answer.status);
+            wait.note_answer(answer.status, self.clock.now());
             memory = remembered;
         }
     }
@@ -145,4 +151,13 @@ impl Deployment {
             join_all((0..dice.within(1..4)).map(&wait)).await;
         }
     }
+}
+
+pub fn is_covered(options: &WaitOptions, operation: &OperationState) -> bool {
+    options.covers(operation.pool.as_deref().map(pool_subject).as_deref())
+}
+
+/// Whether a wait's status rests on a read of its own.
+pub fn is_fresh(status: &Status) -> bool {
+    status.waiting_for.iter().all(|waiting| waiting.condition != Condition::Read)
 }

@@ -8,7 +8,7 @@ use crate::support::cloud::{Action, OperationState, World};
 
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
-    /// The control plane's, or a group's template.
+    /// The control plane's, or the template that all of a group's VMs run.
     version: String,
     /// An older minor version that the control plane behaves as.
     emulated_version: Option<String>,
@@ -30,10 +30,8 @@ struct PoolSnapshot {
 impl Snapshot {
     pub fn of(world: &World, target: &Target) -> Self {
         let Some(cluster) = world.clusters.get(target) else {
-            return Self {
-                version: world.groups.get(target).map(|group| group.template.clone()).unwrap_or_default(),
-                ..Self::default()
-            };
+            let group = world.groups.get(target).filter(|group| group.has_reached_version());
+            return Self { version: group.map(|group| group.template.clone()).unwrap_or_default(), ..Self::default() };
         };
         let pools = cluster.pools.iter().map(|pool| {
             let mut vms = pool.groups.iter().filter_map(|name| world.groups.get(name)).flat_map(|group| &group.vms);

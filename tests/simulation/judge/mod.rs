@@ -1,5 +1,10 @@
 //! Holds every commit, notice, acknowledgement and answer to the promises. Its evidence is the cloud's own history.
 
+mod ending;
+mod failures;
+mod snapshot;
+mod verdicts;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::{Mutex, MutexGuard},
@@ -12,12 +17,10 @@ use allclear::internal::{
 };
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{
-    snapshot::Snapshot,
-    support::{
-        cloud::{Cloud, Entry, Happening, OperationState},
-        time::{ORIGIN, secs},
-    },
+pub use self::snapshot::Snapshot;
+use crate::support::{
+    cloud::{Cloud, Entry, Happening, OperationState},
+    time::{ORIGIN, secs},
 };
 
 /// The longest that the weather can keep a finished read from its commit.

@@ -2,13 +2,13 @@
 
 use allclear::internal::{
     engine::WaitAnswer,
-    model::{Condition, Goal, Phase, Reason, State, Verdict, WaitOptions, pool_subject},
+    model::{Goal, Phase, Reason, State, Verdict},
 };
 
 use crate::{
-    judge::{CLOCK_ERROR, CompleteRead, Judge, Promise},
+    judge::{CompleteRead, Judge, Promise},
     support::cloud::OperationState,
-    waits::{Mode, Wait},
+    waits::{Mode, Wait, is_covered, is_fresh},
 };
 
 impl Judge {
@@ -40,16 +40,16 @@ impl Judge {
                 self.require_goal_reached(wait, state);
                 self.require_no_failure_meanwhile(wait, state);
             }
+            (_, Verdict::Stuck) => self.require_failure_to_be_recent(wait, state),
             (_, Verdict::NotFound) => {
                 let is_lost = awaited.is_some_and(|op| op.is_none_or(|op| op.forgotten));
                 self.require(Promise::OneVerdict, was_absent || is_lost, || format!("{target} was there all along"));
             }
             (Goal::Deleted, Verdict::TimedOut) => {
                 let first_uid = wait.first_told.as_ref().and_then(|(_, uid)| uid.as_ref());
-                let is_fresh = status.waiting_for.iter().all(|waiting| waiting.condition != Condition::Read);
                 let has_gone =
                     state.phase == Phase::Deleted || first_uid.is_some_and(|uid| Some(uid) != state.uid.as_ref());
-                self.require(Promise::OneVerdict, !(is_fresh && has_gone), || {
+                self.require(Promise::OneVerdict, !(is_fresh(status) && has_gone), || {
                     format!("a reconnect forgot {first_uid:?}")
                 });
             }
@@ -87,30 +87,4 @@ impl Judge {
         let is_reached = reads.iter().filter(|read| read.began >= *asked).any(bears_it_out);
         self.require(Promise::NoFalseReady, is_reached, || format!("{target} never was as {options:?} asks"));
     }
-
-    /// However a wait learns of it, and whatever its clock says, an operation that fails under its eyes ends it.
-    fn require_no_failure_meanwhile(&self, wait: &Wait, state: &State) {
-        let Some(((from, _), to)) = wait.first_told.as_ref().zip(state.checked_at) else { return };
-        let history = self.cloud.history(&wait.target);
-        let is_meanwhile = |ended| {
-            (*from + CLOCK_ERROR..to - CLOCK_ERROR).contains(&ended)
-                && history.during(ended, ended).all(|truth| truth.uid == state.uid)
-        };
-        let failed = self
-            .work(&wait.target)
-            .into_iter()
-            .find(|op| op.error.is_some() && is_covered(&wait.options, op) && op.ended.is_some_and(is_meanwhile));
-        let is_passed_over = wait.options.through_stuck
-            || wait.options.goal != Goal::Ready
-            || [&self.accepted, &wait.options.accept]
-                .iter()
-                .any(|accepted| accepted.contains(&Reason::OperationFailed));
-        self.require(Promise::OneVerdict, failed.is_none() || is_passed_over, || {
-            format!("a wait is done in spite of {failed:?}")
-        });
-    }
-}
-
-fn is_covered(options: &WaitOptions, operation: &OperationState) -> bool {
-    options.covers(operation.pool.as_deref().map(pool_subject).as_deref())
 }
