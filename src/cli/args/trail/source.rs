@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use futures::TryStreamExt;
 use jiff::{SignedDuration, Timestamp};
 use tokio::runtime::Handle;
 
@@ -18,7 +19,7 @@ use crate::{
         output::remark,
     },
     client::Client,
-    engine::{Clock, Config, Coverage, Grouping, PAGE_LIMIT, PageRequest, Report, TrailReader, TrailSearch},
+    engine::{Clock, Config, Coverage, Grouping, PAGE_LIMIT, Report, TrailReader, TrailSearch, pages},
     local::SqliteStore,
     model::TrailRow,
     replay::{self, ImportOptions, ImportSummary, Importer},
@@ -112,14 +113,14 @@ impl Trail {
         match &self.source {
             TrailSource::Server(client) => client.operations(self.search.clone(), each).await,
             TrailSource::Files(files) => {
-                let mut page = PageRequest::first(PAGE_LIMIT);
-                loop {
-                    let found = files.reader().operations(&self.search, &page).await?;
-                    page.token = found.next;
-                    if !each(found.items)? || page.token.is_none() {
-                        return Ok(files.reader().coverage(&self.search.filter).await?);
+                let reader = files.reader();
+                let mut rows = pages(PAGE_LIMIT, |page| async move { reader.operations(&self.search, &page).await });
+                while let Some(rows) = rows.try_next().await? {
+                    if !each(rows)? {
+                        break;
                     }
                 }
+                Ok(reader.coverage(&self.search.filter).await?)
             }
         }
     }

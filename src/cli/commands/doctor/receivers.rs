@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use futures::TryStreamExt;
+
 use super::checklist::{Checklist, Diagnosis};
 use crate::{
     cli::output::words::moment,
-    engine::{Clock, PAGE_LIMIT, PageRequest, RecordFilter, Store, StoreError, error_chain},
+    engine::{Clock, PAGE_LIMIT, RecordFilter, Store, StoreError, error_chain, pages},
     model::Target,
     policy::Policy,
     rules::DeliveryFailure,
@@ -28,8 +30,8 @@ pub(super) async fn check(policy: &Policy, store: Option<&dyn Store>, checklist:
     };
     for name in policy.receivers.iter().map(|receiver| &receiver.name) {
         let sound = || Diagnosis::Sound(format!("no page to it is failing; `allclear notify-test {name}` sends one"));
-        checklist
-            .add(&format!("receiver {name}"), failing.remove(name).map_or_else(sound, |f| Diagnosis::Fault(f.words())));
+        let diagnosis = failing.remove(name).map_or_else(sound, |failing| Diagnosis::Fault(failing.words()));
+        checklist.add(&format!("receiver {name}"), diagnosis);
     }
     // A caller's server, or a receiver that has left the policy, is no fault of the installation.
     for (name, failing) in failing {
@@ -39,15 +41,14 @@ pub(super) async fn check(policy: &Policy, store: Option<&dyn Store>, checklist:
 
 async fn failing(store: Option<&dyn Store>) -> Result<BTreeMap<String, Failing>, StoreError> {
     let mut failing = BTreeMap::<String, Failing>::new();
+    let Some(store) = store else { return Ok(failing) };
     let now = Clock::system().now();
-    let mut request = store.map(|_| PageRequest::first(PAGE_LIMIT));
-    while let Some((store, page)) = store.zip(request.take()) {
-        let page = store.records(&RecordFilter::default(), &page).await?;
-        for record in &page.items {
+    let mut records = pages(PAGE_LIMIT, |page| async move { store.records(&RecordFilter::default(), &page).await });
+    while let Some(records) = records.try_next().await? {
+        for record in &records {
             let callbacks = record.outbox.waits.callbacks().filter_map(|(_, attempt)| attempt.failure.as_ref());
-            for (name, failure) in
-                record.outbox.pages.failures(now).chain(callbacks.map(|failure| (CALLBACKS, failure)))
-            {
+            let callbacks = callbacks.map(|failure| (CALLBACKS, failure));
+            for (name, failure) in record.outbox.pages.failures(now).chain(callbacks) {
                 let this = |count| Failing { count, target: record.target().clone(), oldest: failure.clone() };
                 let entry = failing.entry(name.to_owned()).or_insert_with(|| this(0));
                 entry.count += 1;
@@ -56,7 +57,6 @@ async fn failing(store: Option<&dyn Store>) -> Result<BTreeMap<String, Failing>,
                 }
             }
         }
-        request = page.next.map(|token| PageRequest { size: PAGE_LIMIT, token: Some(token) });
     }
     Ok(failing)
 }
