@@ -10,11 +10,11 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use tokio::runtime::Handle;
 
-use super::logs::Tally;
+use super::tally::Tally;
 use crate::{
     engine::{Imported, Merged, Period, TrailReader},
-    intake::{Detail, Reading, read_export},
-    model::{Fact, Signal, Target, TrailRow, earliest, is_project_number},
+    intake::{Detail, read_export},
+    model::{Target, TrailRow, earliest, is_project_number},
 };
 
 /// Rows are written this many at a time. Most operations have both of their entries within so many.
@@ -58,7 +58,6 @@ pub struct Importer<'a> {
     trail: TrailReader<'a>,
     options: ImportOptions,
     runtime: Handle,
-    ids_by_number: HashMap<String, String>,
     batch: HashMap<(Target, String), TrailRow>,
     untied: Vec<Found>,
     files_read: usize,
@@ -81,33 +80,24 @@ impl<'a> Importer<'a> {
             runtime.block_on(async { tokio::try_join!(trail.store.projects(), trail.store.imports()) })?;
         let imported = imports.into_iter().filter_map(|imported| Some((imported.number?, imported.project)));
         let watched = watched.into_iter().filter_map(|project| Some((project.number?, project.id)));
+        let tally = Tally { ids_by_number: imported.chain(watched).collect(), ..Tally::default() };
         Ok(Self {
             trail,
             options,
             runtime,
-            ids_by_number: imported.chain(watched).collect(),
             batch: HashMap::new(),
             untied: Vec::new(),
             files_read: 0,
             spans: BTreeMap::new(),
-            summary: ImportSummary::default(),
+            summary: ImportSummary { tally, ..ImportSummary::default() },
         })
     }
 
     /// Reads one file to its end.
     pub fn read(&mut self, name: &str, file: impl Read + Send) -> Result<()> {
         let read = read_export(file, Detail::Full, |line, reading| {
-            let tally = &mut self.summary.tally;
-            tally.entries += 1;
-            match reading {
-                Reading::Signal(signal) => return self.add_signal(signal),
-                Reading::Irrelevant(why) => tally.skip(why, 1),
-                Reading::Unusable { reason, .. } => {
-                    tally.first_unusable.get_or_insert_with(|| format!("{name}, line {line}: {reason}"));
-                    tally.skip("unusable", 1);
-                }
-            }
-            Ok(())
+            let Some((time, row)) = self.summary.tally.count(name, line, reading) else { return Ok(()) };
+            self.add_or_hold(Found { file: self.files_read, time, row })
         });
         self.files_read += 1;
         read.with_context(|| format!("cannot take in {name}"))
@@ -127,8 +117,8 @@ impl<'a> Importer<'a> {
         for (project, spans) in &self.spans {
             let mut imported = stored.iter().find(|imported| imported.project == *project).cloned().unwrap_or_default();
             imported.project.clone_from(project);
-            imported.number =
-                self.ids_by_number.iter().find(|(_, id)| *id == project).map(|(number, _)| number.clone());
+            let mut numbers = self.summary.tally.ids_by_number.iter();
+            imported.number = numbers.find(|(_, id)| *id == project).map(|(number, _)| number.clone());
             imported.add(self.periods(spans.values().copied().collect()));
             self.runtime.block_on(self.trail.store.save_import(&imported))?;
             self.summary.imports.push(imported);
@@ -136,16 +126,7 @@ impl<'a> Importer<'a> {
         Ok(self.summary)
     }
 
-    fn add_signal(&mut self, signal: Signal) -> Result<()> {
-        if let Some(number) = signal.project_number.as_ref().filter(|number| !self.ids_by_number.contains_key(*number))
-        {
-            self.ids_by_number.insert(number.clone(), signal.project().to_owned());
-        }
-        let Fact::Operation(row) = signal.fact else {
-            self.summary.tally.skip("background activity", 1);
-            return Ok(());
-        };
-        let found = Found { file: self.files_read, time: signal.time, row: *row };
+    fn add_or_hold(&mut self, found: Found) -> Result<()> {
         match (self.is_tied(&found), self.untied.len() < UNTIED_LIMIT) {
             (false, true) => self.untied.push(found),
             (false, false) if !self.options.keeps_numbers => self.summary.tally.skip(UNTIED, 1),
@@ -156,12 +137,12 @@ impl<'a> Importer<'a> {
 
     fn is_tied(&self, found: &Found) -> bool {
         let project = found.row.operation.target.project();
-        !is_project_number(project) || self.ids_by_number.contains_key(project)
+        !is_project_number(project) || self.summary.tally.ids_by_number.contains_key(project)
     }
 
     fn add(&mut self, Found { file, time, mut row }: Found) -> Result<()> {
         let (config, target) = (self.trail.config, &mut row.operation.target);
-        if let Some(id) = self.ids_by_number.get(target.project()) {
+        if let Some(id) = self.summary.tally.ids_by_number.get(target.project()) {
             *target = target.in_project(id)?;
         }
         if !config.watches(target.project()) {

@@ -2,14 +2,17 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
+    io::Read,
     sync::Arc,
 };
 
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 
+use super::tally::Tally;
 use crate::{
-    intake::Reading,
-    model::{Fact, Operation, OperationError, Outcome, Signal, Source, Target, TrailRow},
+    intake::{Detail, read_export},
+    model::{Operation, OperationError, Outcome, Source, Target, TrailRow},
     policy::Policy,
 };
 
@@ -36,6 +39,19 @@ struct Work {
 }
 
 impl Report {
+    fn new(time: Timestamp, operation: Operation, works: &mut HashSet<Arc<Work>>) -> Self {
+        let Operation { id, kind, subject, actor, started, ended, outcome, error, .. } = operation;
+        let work = Work { kind, subject, actor };
+        let work = works.get(&work).cloned().unwrap_or_else(|| {
+            let work = Arc::new(work);
+            works.insert(Arc::clone(&work));
+            work
+        });
+        // A fresh copy lies beside the other reports, and not among the scraps of a parse.
+        let (id, error) = (id.as_str().into(), error.map(Box::new));
+        Self { time, id, outcome, started, ended, work, error, is_final: false }
+    }
+
     pub fn row(&self, target: &Target) -> TrailRow {
         let operation = Operation {
             id: self.id.to_string(),
@@ -52,25 +68,6 @@ impl Report {
     }
 }
 
-/// How many entries were read, and why some were not used.
-#[derive(Debug, Default)]
-pub struct Tally {
-    /// All of them.
-    pub entries: usize,
-    /// By reason.
-    pub skipped: BTreeMap<&'static str, usize>,
-    /// The place and the fault of the first unusable entry.
-    pub first_unusable: Option<String>,
-}
-
-impl Tally {
-    pub(super) fn skip(&mut self, why: &'static str, count: usize) {
-        if count > 0 {
-            *self.skipped.entry(why).or_default() += count;
-        }
-    }
-}
-
 /// Every target's reports, in order and without repeats.
 #[derive(Debug)]
 pub struct Logs {
@@ -80,56 +77,11 @@ pub struct Logs {
 }
 
 impl Logs {
-    /// The times of the first and the last report.
-    pub(super) fn span(&self) -> Option<(Timestamp, Timestamp)> {
-        let first = self.reports.values().filter_map(|reports| reports.first()).map(|report| report.time).min()?;
-        let last = self.reports.values().filter_map(|reports| reports.last()).map(|report| report.time).max()?;
-        Some((first, last))
-    }
-}
-
-/// Gathers readings in any order. The result does not depend on it.
-#[derive(Default)]
-pub(super) struct Collector {
-    reports: BTreeMap<Target, Vec<Report>>,
-    works: HashSet<Arc<Work>>,
-    project_ids: BTreeMap<String, String>,
-    pub tally: Tally,
-}
-
-impl Collector {
-    pub fn add(&mut self, reading: Reading) {
-        self.tally.entries += 1;
-        match reading {
-            Reading::Signal(signal) => self.add_signal(signal),
-            Reading::Irrelevant(why) => self.tally.skip(why, 1),
-            Reading::Unusable { .. } => self.tally.skip("unusable", 1),
-        }
-    }
-
-    fn add_signal(&mut self, signal: Signal) {
-        if let Some(number) = signal.project_number.as_ref().filter(|number| !self.project_ids.contains_key(*number)) {
-            self.project_ids.insert(number.clone(), signal.project().to_owned());
-        }
-        let Fact::Operation(row) = signal.fact else { return self.tally.skip("background activity", 1) };
-        let Operation { id, target, kind, subject, actor, started, ended, outcome, error } = row.operation;
-        let work = Work { kind, subject, actor };
-        let work = self.works.get(&work).cloned().unwrap_or_else(|| {
-            let work = Arc::new(work);
-            self.works.insert(Arc::clone(&work));
-            work
-        });
-        // A fresh copy lies beside the other reports, and not among the scraps of a parse.
-        let (id, error) = (id.as_str().into(), error.map(Box::new));
-        let report = Report { time: signal.time, id, outcome, started, ended, work, error, is_final: false };
-        self.reports.entry(target).or_default().push(report);
-    }
-
-    pub fn finish(self, policy: &Policy) -> Logs {
-        let Self { reports: gathered, project_ids, mut tally, .. } = self;
+    fn new(gathered: BTreeMap<Target, Vec<Report>>, mut tally: Tally, policy: &Policy) -> Self {
         let mut reports = BTreeMap::<Target, Vec<Report>>::new();
         for (target, mut found) in gathered {
-            let target = project_ids.get(target.project()).and_then(|id| target.in_project(id).ok()).unwrap_or(target);
+            let id = tally.ids_by_number.get(target.project());
+            let target = id.and_then(|id| target.in_project(id).ok()).unwrap_or(target);
             if policy.for_target(&target).ignore {
                 tally.skip("ignored by the policy", found.len());
             } else if let Some(others) = reports.get_mut(&target) {
@@ -148,6 +100,29 @@ impl Collector {
                 *is_final = later.insert(&**id);
             }
         }
-        Logs { reports, tally }
+        Self { reports, tally }
     }
+
+    /// The times of the first and the last report.
+    pub(super) fn span(&self) -> Option<(Timestamp, Timestamp)> {
+        let first = self.reports.values().filter_map(|reports| reports.first()).map(|report| report.time).min()?;
+        let last = self.reports.values().filter_map(|reports| reports.last()).map(|report| report.time).max()?;
+        Some((first, last))
+    }
+}
+
+/// Reads each named file to its end, and leaves out the targets that `policy` ignores. The order of entries does not matter.
+pub fn load<R: Read + Send>(files: impl IntoIterator<Item = (String, R)>, policy: &Policy) -> Result<Logs> {
+    let (mut tally, mut works) = (Tally::default(), HashSet::new());
+    let mut gathered = BTreeMap::<Target, Vec<Report>>::new();
+    for (name, file) in files {
+        let read = read_export(file, Detail::Outline, |line, reading| {
+            if let Some((time, TrailRow { operation, .. })) = tally.count(&name, line, reading) {
+                gathered.entry(operation.target.clone()).or_default().push(Report::new(time, operation, &mut works));
+            }
+            anyhow::Ok(())
+        });
+        read.with_context(|| format!("cannot replay {name}"))?;
+    }
+    Ok(Logs::new(gathered, tally, policy))
 }

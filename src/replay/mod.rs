@@ -2,12 +2,12 @@
 
 mod fit;
 mod import;
-mod load;
 mod logs;
 mod report;
+mod tally;
 mod timeline;
 
 pub use import::{ImportOptions, ImportSummary, Importer};
-pub use load::{LoadError, load};
-pub use logs::{Logs, Tally};
+pub use logs::{Logs, load};
 pub use report::{write_notices, write_report, write_tally};
+pub use tally::Tally;

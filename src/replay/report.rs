@@ -10,7 +10,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     fit::{FOLLOW_UP, Fit, Spread},
-    logs::{Logs, Tally},
+    logs::Logs,
+    tally::Tally,
     timeline::{Moment, Timeline},
 };
 use crate::{

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use allclear::internal::{
     policy::Policy,
-    replay::{self, LoadError, Logs},
+    replay::{self, Logs},
 };
 use assert_cmd::cargo::cargo_bin_cmd;
 use flate2::{Compression, write::GzEncoder};
@@ -69,7 +69,7 @@ fn utf16(text: &str, bytes_of: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(bytes_of).collect()
 }
 
-fn load(files: &[impl AsRef<[u8]>]) -> Result<Logs, LoadError> {
+fn load(files: &[impl AsRef<[u8]>]) -> anyhow::Result<Logs> {
     replay::load(files.iter().map(|file| ("logs".to_owned(), file.as_ref())), &Policy::default())
 }
 
@@ -80,7 +80,7 @@ fn report(files: &[impl AsRef<[u8]>]) -> String {
 }
 
 fn error(file: impl AsRef<[u8]>) -> String {
-    format!("{:#}", anyhow::Error::from(load(&[file]).unwrap_err()))
+    format!("{:#}", load(&[file]).unwrap_err())
 }
 
 #[test]
@@ -185,7 +185,7 @@ fn a_file_in_which_no_entry_ends_is_refused_at_the_limit() {
         ("---\nlogName: [", "a-long-item-of-a-list-in-flow-style, "),
     ] {
         let error = replay::load([("logs".to_owned(), endless(start, filler))], &Policy::default()).unwrap_err();
-        let said = format!("{:#}", anyhow::Error::from(error));
+        let said = format!("{error:#}");
         assert!(said.contains(REFUSAL), "{start}: {said}");
     }
     assert!(error(format!("logName: [{}]", "1,".repeat(100_000))).contains("may have 100000 keys and values"));

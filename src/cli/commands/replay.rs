@@ -41,7 +41,7 @@ enum Format {
 
 pub fn run(args: &ReplayArgs) -> Result<ExitCode> {
     let policy = args.policy.load()?;
-    let logs = read_exports(&args.files, |files| Ok(replay::load(files, &policy)?))?;
+    let logs = read_exports(&args.files, |files| replay::load(files, &policy))?;
     let mut out = BufWriter::new(io::stdout().lock());
     let written = match args.format {
         Format::Text => replay::write_report(&logs, &policy, &mut out),
