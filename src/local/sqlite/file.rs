@@ -68,7 +68,8 @@ impl Refusal {
 
 /// The open file. Fields drop in this order: the last connection to close must be the one that can fold the log in.
 pub(super) struct Opened {
-    pub lists: Connection,
+    /// A second connection, where one can be had.
+    pub lists: Option<Connection>,
     pub main: Connection,
     pub lock: Option<File>,
 }
@@ -95,7 +96,7 @@ pub(super) fn open(path: &Path) -> Result<Opened, Refusal> {
     )?;
     // The first read creates the log, by which readers know that the file may change.
     format_of(&main)?;
-    Ok(Opened { lists: connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?, main, lock: Some(lock) })
+    Ok(Opened { lists: Some(connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?), main, lock: Some(lock) })
 }
 
 /// Opens the file to add rows to it, whether or not a server is writing it, and keeps none from starting.
@@ -114,14 +115,14 @@ pub(super) fn open_to_import(path: &Path) -> Result<Opened, Refusal> {
     main.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 16000")?;
     main.execute_batch(IMPORT_CACHE)?;
     main.execute_batch(SCHEMA)?;
-    Ok(Opened { lists: connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?, main, lock: None })
+    Ok(Opened { lists: Some(connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?), main, lock: None })
 }
 
 /// A database that only this connection sees. What outgrows its cache goes to a file with no name.
-pub(super) fn temporary() -> Result<Connection, Refusal> {
-    let connection = connect("", OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
-    connection.execute_batch(&format!("{IMPORT_CACHE}; PRAGMA journal_mode = MEMORY; {SCHEMA}"))?;
-    Ok(connection)
+pub(super) fn temporary() -> Result<Opened, Refusal> {
+    let main = connect("", OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
+    main.execute_batch(&format!("{IMPORT_CACHE}; PRAGMA journal_mode = MEMORY; {SCHEMA}"))?;
+    Ok(Opened { lists: None, main, lock: None })
 }
 
 /// Opens the file to read, whether or not a server is writing it.
@@ -132,7 +133,7 @@ pub(super) fn open_read_only(path: &Path) -> Result<Opened, Refusal> {
     }
     let main = connect_to_read(path)?;
     inspect(&main, path)?;
-    Ok(Opened { lists: connect_to_read(path)?, main, lock: None })
+    Ok(Opened { lists: Some(connect_to_read(path)?), main, lock: None })
 }
 
 /// SQLite keeps its log beside a link's destination, and gives meanings to relative names such as `:memory:`.

@@ -17,7 +17,12 @@ use async_trait::async_trait;
 use futures::stream::BoxStream;
 use jiff::{SignedDuration, Timestamp};
 
-use self::{batch::Batcher, file::Opened, reads::Unparsed, writes::Encoded};
+use self::{
+    batch::Batcher,
+    file::{Opened, Refusal},
+    reads::Unparsed,
+    writes::Encoded,
+};
 use super::watchers::Watchers;
 use crate::{
     engine::{
@@ -46,38 +51,29 @@ pub struct SqliteStore {
 impl SqliteStore {
     /// Opens or creates the file. One that is damaged, foreign, newer or in use is refused and left as it is.
     pub fn open(path: &Path, clock: Clock, retention: SignedDuration) -> Result<Self, StoreError> {
-        let opened = file::open(path).map_err(|refusal| refusal.naming(path))?;
-        Ok(Self::new(opened, path, Retention::new(clock, retention)))
+        Self::new(file::open(path), path, Retention::new(clock, retention))
     }
 
     /// Opens an existing file for a look, even beside a running server. Every write fails, and watches stay silent.
     pub fn open_read_only(path: &Path, clock: Clock) -> Result<Self, StoreError> {
-        let opened = file::open_read_only(path).map_err(|refusal| refusal.naming(path))?;
-        Ok(Self::new(opened, path, Retention::new(clock, SignedDuration::ZERO)))
+        Self::new(file::open_read_only(path), path, Retention::new(clock, SignedDuration::ZERO))
     }
 
     /// Opens or creates the file for an import, even beside a running server. Watches stay silent.
     pub fn open_to_import(path: &Path, clock: Clock, retention: SignedDuration) -> Result<Self, StoreError> {
-        let opened = file::open_to_import(path).map_err(|refusal| refusal.naming(path))?;
-        Ok(Self::new(opened, path, Retention::new(clock, retention)))
+        Self::new(file::open_to_import(path), path, Retention::new(clock, retention))
     }
 
     /// An empty store that leaves no file behind, however the process ends.
     pub fn temporary(clock: Clock, retention: SignedDuration) -> Result<Self, StoreError> {
-        let path = PathBuf::from("a temporary file");
-        let main = Batcher::new(file::temporary().map_err(|refusal| refusal.naming(&path))?, None);
-        Ok(Self {
-            lists: main.clone(),
-            main,
-            watchers: Arc::default(),
-            retention: Retention::new(clock, retention),
-            path,
-        })
+        Self::new(file::temporary(), Path::new("a temporary file"), Retention::new(clock, retention))
     }
 
-    fn new(Opened { lists, main, lock }: Opened, path: &Path, retention: Retention) -> Self {
-        let (lists, main) = (Batcher::new(lists, None), Batcher::new(main, lock));
-        Self { lists, main, watchers: Arc::default(), retention, path: path.to_owned() }
+    fn new(opened: Result<Opened, Refusal>, path: &Path, retention: Retention) -> Result<Self, StoreError> {
+        let Opened { lists, main, lock } = opened.map_err(|refusal| refusal.naming(path))?;
+        let main = Batcher::new(main, lock);
+        let lists = lists.map_or_else(|| main.clone(), |lists| Batcher::new(lists, None));
+        Ok(Self { lists, main, watchers: Arc::default(), retention, path: path.to_owned() })
     }
 
     fn now(&self) -> i64 {

@@ -1,11 +1,13 @@
 //! The statements that change the database.
 
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, params, params_from_iter, types::Value};
+use serde::Serialize;
 
 use crate::{
     engine::{Cause, Commit, Listed, Position, Project, Unusable, Version, sequence_rank},
-    model::{Phase, TrailRow},
+    model::{Notice, TrailRow},
+    rules::Record,
 };
 
 /// The most rows that one transaction purges from a table, so that commits get their turn.
@@ -13,94 +15,76 @@ const PURGE_LIMIT: usize = 1_000;
 
 /// A [`Commit`] with its JSON written, which callers do in parallel before they queue for the one connection.
 pub(super) struct Encoded {
-    record: Option<EncodedRecord>,
-    rows: Vec<(TrailRow, Position, String)>,
-    notices: Vec<(String, i64, String)>,
-    sent: Vec<(String, i64)>,
-    exports: Vec<(String, String, String)>,
-    waits: Vec<(String, Option<i64>, String)>,
+    /// Writes the record, if it is at the expected version.
+    swap: Option<Statement>,
+    rows: Vec<(TrailRow, String, String)>,
+    rest: Vec<Statement>,
     expires: i64,
 }
 
-struct EncodedRecord {
-    target: String,
-    expected: Option<Version>,
-    version: Version,
-    phase: Phase,
-    body: String,
-}
+type Statement = (&'static str, Vec<Value>);
 
 impl Encoded {
     pub fn new(commit: Commit, now: Timestamp, expires: i64) -> serde_json::Result<Self> {
-        let record = commit.record.map(|(record, expected)| {
-            let (target, phase, version) = (record.target().to_string(), record.phase(), Version::after(expected, now));
-            serde_json::to_string(&record).map(|body| EncodedRecord { target, expected, version, phase, body })
-        });
+        let place = |Notice { state, .. }: &Notice| [text(&state.target), sequence_rank(state.sequence).into()];
+        let mut rest = Vec::new();
+        for notice in &commit.notices {
+            let [target, sequence] = place(notice);
+            rest.push(("REPLACE INTO notices VALUES (?, ?, NULL, ?)", vec![target, sequence, json(notice)?]));
+        }
+        for [target, sequence] in commit.sent.iter().map(place) {
+            let sql = "UPDATE notices SET expires = ? WHERE target = ? AND sequence = ?";
+            rest.push((sql, vec![expires.into(), target, sequence]));
+        }
+        for export in &commit.exports {
+            let project = text(export.row.operation.target.project());
+            rest.push(("REPLACE INTO exports VALUES (?, ?, ?)", vec![project, text(&export.id), json(export)?]));
+        }
+        for wait in &commit.waits {
+            let expires = wait.is_over().then_some(expires).into();
+            rest.push(("REPLACE INTO waits VALUES (?, ?, ?)", vec![text(&wait.id), expires, json(wait)?]));
+        }
         let rows = commit.rows.into_iter().map(|row| {
-            let position = row.position();
-            serde_json::to_string(&row).map(|body| (row, position, body))
+            let key = row.position().key;
+            serde_json::to_string(&row).map(|body| (row, key, body))
         });
-        let notices = commit.notices.iter().map(|notice| {
-            Ok((notice.state.target.to_string(), sequence_rank(notice.state.sequence), serde_json::to_string(notice)?))
-        });
-        let sent =
-            commit.sent.iter().map(|notice| (notice.state.target.to_string(), sequence_rank(notice.state.sequence)));
-        let exports = commit.exports.iter().map(|export| {
-            Ok((export.row.operation.target.project().to_owned(), export.id.clone(), serde_json::to_string(export)?))
-        });
-        let waits = (commit.waits.iter())
-            .map(|wait| Ok((wait.id.clone(), wait.is_over().then_some(expires), serde_json::to_string(wait)?)));
-        Ok(Self {
-            record: record.transpose()?,
-            rows: rows.collect::<Result<_, _>>()?,
-            notices: notices.collect::<serde_json::Result<_>>()?,
-            sent: sent.collect(),
-            exports: exports.collect::<serde_json::Result<_>>()?,
-            waits: waits.collect::<serde_json::Result<_>>()?,
-            expires,
-        })
+        let swap = commit.record.map(|(record, expected)| swap(&record, expected, now)).transpose()?;
+        Ok(Self { swap, rows: rows.collect::<Result<_, _>>()?, rest, expires })
     }
 
     /// False, with nothing written, if the record is not at the expected version.
     pub fn apply(&self, connection: &Connection) -> Result<bool, Cause> {
-        if let Some(record) = &self.record
-            && !record.apply(connection)?
-        {
+        let run = |(sql, values): &Statement| connection.prepare_cached(sql)?.execute(params_from_iter(values));
+        if self.swap.as_ref().map(run).transpose()? == Some(0) {
             return Ok(false);
         }
-        for (row, Position { key, .. }, body) in &self.rows {
+        for (row, key, body) in &self.rows {
             put_row(connection, row, key, self.expires, body)?;
         }
-        for (target, sequence, body) in &self.notices {
-            connection
-                .prepare_cached("REPLACE INTO notices VALUES (?, ?, NULL, ?)")?
-                .execute(params![target, sequence, body])?;
-        }
-        for (target, sequence) in &self.sent {
-            connection
-                .prepare_cached("UPDATE notices SET expires = ? WHERE target = ? AND sequence = ?")?
-                .execute(params![self.expires, target, sequence])?;
-        }
-        for (project, id, body) in &self.exports {
-            connection.prepare_cached("REPLACE INTO exports VALUES (?, ?, ?)")?.execute([project, id, body])?;
-        }
-        for (id, expires, body) in &self.waits {
-            connection.prepare_cached("REPLACE INTO waits VALUES (?, ?, ?)")?.execute(params![id, expires, body])?;
+        for statement in &self.rest {
+            run(statement)?;
         }
         Ok(true)
     }
 }
 
-impl EncodedRecord {
-    fn apply(&self, connection: &Connection) -> rusqlite::Result<bool> {
-        let sql = match self.expected {
-            None => "INSERT OR IGNORE INTO records VALUES (?1, ?5, ?3, ?4)",
-            Some(_) => "UPDATE records SET version = ?5, phase = ?3, body = ?4 WHERE target = ?1 AND version = ?2",
-        };
-        let expected = self.expected.map_or(0, |version| version.0);
-        let values = params![self.target, expected, self.phase.as_str(), self.body, self.version.0];
-        Ok(connection.prepare_cached(sql)?.execute(values)? == 1)
-    }
+fn swap(record: &Record, expected: Option<Version>, now: Timestamp) -> serde_json::Result<Statement> {
+    let sql = match expected {
+        None => "INSERT OR IGNORE INTO records VALUES (?1, ?2, ?3, ?4)",
+        Some(_) => "UPDATE records SET version = ?2, phase = ?3, body = ?4 WHERE target = ?1 AND version = ?5",
+    };
+    let version = Version::after(expected, now).0.into();
+    let mut values = vec![text(record.target()), version, text(record.phase().as_str()), json(record)?];
+    values.extend(expected.map(|version| version.0.into()));
+    Ok((sql, values))
+}
+
+fn text(text: impl ToString) -> Value {
+    text.to_string().into()
+}
+
+fn json(item: &impl Serialize) -> serde_json::Result<Value> {
+    serde_json::to_string(item).map(Value::from)
 }
 
 pub(super) fn put_row(
