@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::{
     changes,
-    entry::{Audit, Detail, Entry, Metadata, Status, UNKNOWN_CODE},
+    entry::{Audit, Detail, Entry, Metadata, Status, UNKNOWN_CODE, location_in, segment_after},
     lenient::{self, Text, or_default},
     reading::Skip,
 };
@@ -110,9 +110,18 @@ impl<'a> Call<'a> {
         [&self.response.operation_type, &self.metadata.operation_type].into_iter().filter_map(Text::get)
     }
 
-    /// The link to what the operation works on.
-    pub fn target_link(&self) -> Option<&str> {
-        self.response.target_link.get()
+    /// The name that a label gives, or else the one that follows `collection` in a path.
+    pub fn named(&self, label: &'a Text, collection: &str) -> Option<&str> {
+        label.get().or_else(|| self.paths().find_map(|path| segment_after(path, collection)))
+    }
+
+    /// The zone or region, from the labels or else from a path.
+    pub fn location(&self) -> Option<&str> {
+        self.entry.labels().location.get().or_else(|| self.paths().find_map(location_in))
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &str> {
+        [&self.audit.resource_name, &self.response.target_link].into_iter().filter_map(Text::get)
     }
 
     /// What this entry says of its operation.
@@ -149,7 +158,7 @@ impl<'a> Call<'a> {
             row.user_agent = text(&lenient::part::<RequestMetadata>(audit.request_metadata).caller_supplied_user_agent);
             row.insert_ids.extend(text(&entry.insert_id));
         }
-        let project_number = entry.project_number(self.target_link());
+        let project_number = entry.project_number(self.response.target_link.get());
         Ok(Signal { time, project_number, fact: Fact::Operation(Box::new(row)) })
     }
 

@@ -44,11 +44,8 @@ pub fn read_group_event(entry: &Entry) -> Result<Signal, Skip> {
 
 fn read_group_call(entry: &Entry, audit: &Audit, kind: &str) -> Result<Signal, Skip> {
     let call = Call::new(entry, audit)?;
-    let paths = || [audit.resource_name.get(), call.target_link()].into_iter().flatten();
-    let labels = entry.labels();
-    let name = labels.instance_group_manager_name.get().or_else(|| paths().find_map(|p| segment_after(p, GROUPS)));
-    let location = labels.location.get().or_else(|| paths().find_map(location_in));
-    let (Some(name), Some(location)) = (name, location) else {
+    let name = call.named(&entry.labels().instance_group_manager_name, GROUPS);
+    let (Some(name), Some(location)) = (name, call.location()) else {
         return Err(Skip::Unusable("neither resource.labels nor resourceName names a group".to_owned()));
     };
     let group = Target::new(Kind::Mig, &entry.project()?, location, name)?;

@@ -2,7 +2,7 @@
 
 use super::{
     audit::Call,
-    entry::{Audit, Entry, location_in, segment_after},
+    entry::{Audit, Entry},
     reading::Skip,
 };
 use crate::model::{Kind, Signal, Target};
@@ -17,20 +17,17 @@ pub fn read(entry: &Entry, audit: &Audit) -> Result<Signal, Skip> {
     }
     let call = Call::new(entry, audit)?;
     let labels = entry.labels();
-    let paths = || [audit.resource_name.get(), call.target_link()].into_iter().flatten();
-    let named = |collection| paths().find_map(|path| segment_after(path, collection));
-    let cluster = labels.cluster_name.get().or_else(|| named("clusters"));
-    let location = labels.location.get().or_else(|| paths().find_map(location_in));
+    let cluster = call.named(&labels.cluster_name, "clusters");
     // These steer an operation that is already running; their own end is not its end.
     let is_steering = matches!(method, "CancelOperation" | "CompleteNodePoolUpgrade");
     if is_steering && !(call.is_rejected() && cluster.is_some()) {
         return Err(Skip::Irrelevant("no operation"));
     }
-    let (Some(cluster), Some(location)) = (cluster, location) else {
+    let (Some(cluster), Some(location)) = (cluster, call.location()) else {
         return Err(Skip::Unusable("neither resource.labels nor resourceName names a cluster".to_owned()));
     };
     let target = Target::new(Kind::Gke, &entry.project()?, location, cluster)?;
-    let pool = labels.nodepool_name.get().or_else(|| named("nodePools"));
+    let pool = call.named(&labels.nodepool_name, "nodePools");
     let kind = call.stated_types().find(|kind| is_type_name(kind)).or_else(|| implied_type(method));
     call.report(target, pool, kind)
 }
