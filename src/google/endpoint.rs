@@ -2,14 +2,9 @@
 
 use reqwest::Url;
 
-/// The value of an environment variable, unless it is unset or blank.
+/// The value of an environment variable. Tools that set one often leave a line break on the end, or set it to nothing.
 pub(super) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().and_then(not_blank)
-}
-
-/// Tools that set variables often leave a line break on the end, or set them to nothing.
-pub(super) fn not_blank(text: String) -> Option<String> {
-    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 /// Text that is not the address of a service.

@@ -2,11 +2,11 @@
 
 use std::error::Error as StdError;
 
+use bytes::Bytes;
 use google_cloud_gax::error::{
     Error,
     rpc::{Status, StatusDetails},
 };
-use serde::de::DeserializeOwned;
 
 use super::CredentialsError;
 use crate::model::{MESSAGE_LIMIT, clip, is_project_number};
@@ -109,18 +109,11 @@ pub(super) fn is_momentary(error: &Error) -> bool {
     is_unanswered || matches!(error.http_status_code(), Some(500 | 502 | 503 | 504))
 }
 
-/// The JSON of a good answer, or else the error that Google's client crates would give.
-pub(super) async fn decode<T: DeserializeOwned>(response: reqwest::Response) -> Result<T, Error> {
-    decode_with(response, &|body| serde_json::from_slice(body)).await
-}
-
-/// Reads the body of a good answer.
-pub(super) type Parse<'a, T> = &'a (dyn Fn(&[u8]) -> serde_json::Result<T> + Sync);
-
-pub(super) async fn decode_with<T>(response: reqwest::Response, parse: Parse<'_, T>) -> Result<T, Error> {
+/// The body of a good answer, or else the error that Google's client crates would give.
+pub(super) async fn body_of(response: reqwest::Response) -> Result<Bytes, Error> {
     let (status, body) = (response.status(), response.bytes().await.map_err(Error::io)?);
     if status.is_success() {
-        return parse(&body).map_err(Error::deser);
+        return Ok(body);
     }
     Err(match Status::try_from(&body) {
         Ok(told) => Error::service_with_http_metadata(told, Some(status.as_u16()), None),

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{
     Credentials, PubSubEndpoint, Queue, endpoint,
-    failure::{decode, describe},
+    failure::{body_of, describe},
     https::client_builder,
 };
 use crate::engine::Cause;
@@ -125,5 +125,6 @@ impl Need<'_> {
 
 /// Fails as Google's client crates do.
 async fn send(request: RequestBuilder) -> Result<Value, Error> {
-    decode(request.send().await.map_err(Error::io)?).await
+    let response = request.send().await.map_err(Error::io)?;
+    serde_json::from_slice(&body_of(response).await?).map_err(Error::deser)
 }

@@ -36,7 +36,9 @@ pub(super) trait Stored: Serialize + DeserializeOwned {
 
     fn id(&self) -> String;
 
-    fn query_fields(&self) -> Vec<(&'static str, Value)>;
+    fn query_fields(&self) -> Vec<(&'static str, Value)> {
+        Vec::new()
+    }
 }
 
 pub(super) fn record_id(target: &Target) -> String {
@@ -102,10 +104,6 @@ impl Stored for Project {
     fn id(&self) -> String {
         digest(self.id.as_bytes())
     }
-
-    fn query_fields(&self) -> Vec<(&'static str, Value)> {
-        Vec::new()
-    }
 }
 
 impl Stored for Imported {
@@ -113,10 +111,6 @@ impl Stored for Imported {
 
     fn id(&self) -> String {
         digest(self.project.as_bytes())
-    }
-
-    fn query_fields(&self) -> Vec<(&'static str, Value)> {
-        Vec::new()
     }
 }
 
@@ -137,10 +131,6 @@ impl Stored for StoredWait {
 
     fn id(&self) -> String {
         self.id.clone()
-    }
-
-    fn query_fields(&self) -> Vec<(&'static str, Value)> {
-        Vec::new()
     }
 }
 

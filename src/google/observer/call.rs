@@ -5,6 +5,7 @@
 use std::{fmt::Display, time::Duration};
 
 use backon::{ConstantBuilder, Retryable};
+use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use google_cloud_gax::error::Error;
 use http::{Method, header};
@@ -15,7 +16,7 @@ use crate::{
     engine::Clock,
     google::{
         Credentials, client_builder,
-        failure::{Asked, Fault, Parse, decode_with, describe, is_momentary},
+        failure::{Asked, Fault, body_of, describe, is_momentary},
     },
     model::ReadFailure,
 };
@@ -69,6 +70,11 @@ impl<'a> Call<'a> {
         self.query.push((parameter, value));
         self
     }
+
+    /// The failure of a good answer that does not parse.
+    pub(super) fn unreadable(&self, error: serde_json::Error) -> Failure {
+        Failure::transient(&self.step, describe(&Error::deser(error)))
+    }
 }
 
 /// Sends requests, and keeps the clock by their answers.
@@ -85,17 +91,20 @@ impl Caller {
     }
 
     pub(super) async fn answer<T: DeserializeOwned>(&self, call: &Call<'_>) -> Result<T, Failure> {
-        self.parsed_answer(call, &|body| serde_json::from_slice(body)).await
+        serde_json::from_slice(&self.body(call).await?).map_err(|error| call.unreadable(error))
     }
 
-    pub(super) async fn parsed_answer<T>(&self, call: &Call<'_>, parse: Parse<'_, T>) -> Result<T, Failure> {
+    pub(super) async fn body(&self, call: &Call<'_>) -> Result<Bytes, Failure> {
         let is_worth_retrying = |(error, fault): &(Error, Fault)| {
             *fault == Fault::Unauthenticated || *fault == Fault::Transient && is_momentary(error)
         };
-        (|| self.attempt(call, parse)).retry(RETRY).when(is_worth_retrying).await.map_err(|(error, fault)| Failure {
-            fault,
-            message: format!("cannot {}: {}", call.step, describe(&error)),
-            permission: call.permission,
+        (|| self.attempt(call)).retry(RETRY).when(is_worth_retrying).await.map_err(|(error, fault)| {
+            let mut message = format!("cannot {}: {}", call.step, describe(&error));
+            if fault == Fault::Unauthenticated {
+                let (what, remedy) = (message.trim_end_matches('.'), self.credentials.remedy());
+                message = format!("{what}. The credentials were refused. {remedy}");
+            }
+            Failure { fault, message, permission: call.permission }
         })
     }
 
@@ -125,7 +134,7 @@ impl Caller {
         Err(Failure::transient(call.step, format!("it has over {PAGE_LIMIT} pages")))
     }
 
-    async fn attempt<T>(&self, call: &Call<'_>, parse: Parse<'_, T>) -> Result<T, (Error, Fault)> {
+    async fn attempt(&self, call: &Call<'_>) -> Result<Bytes, (Error, Fault)> {
         let mut quota_project = None;
         let exchange = async {
             let headers = self.credentials.headers().await.map_err(Error::io)?;
@@ -135,7 +144,7 @@ impl Caller {
                 // Google's front end answers 411 to a POST without a length.
                 request = request.header(header::CONTENT_LENGTH, 0);
             }
-            tokio::time::timeout(ATTEMPT_LIMIT, self.send(request, parse)).await.map_err(Error::timeout)?
+            tokio::time::timeout(ATTEMPT_LIMIT, self.send(request)).await.map_err(Error::timeout)?
         };
         exchange.await.map_err(|error| {
             let quota_project = quota_project.as_ref().and_then(|value| value.to_str().ok());
@@ -147,7 +156,7 @@ impl Caller {
         })
     }
 
-    async fn send<T>(&self, request: reqwest::RequestBuilder, parse: Parse<'_, T>) -> Result<T, Error> {
+    async fn send(&self, request: reqwest::RequestBuilder) -> Result<Bytes, Error> {
         let sent = self.clock.mark();
         let response = request.send().await.map_err(Error::io)?;
         if let Some(date) = response.headers().get(header::DATE)
@@ -155,7 +164,7 @@ impl Caller {
         {
             self.clock.check_against(sent, date);
         }
-        decode_with(response, parse).await
+        body_of(response).await
     }
 }
 
@@ -168,46 +177,43 @@ pub(super) struct Failure {
 }
 
 impl Failure {
-    pub(super) fn transient(step: String, why: impl Display) -> Self {
+    pub(super) fn transient(step: impl Display, why: impl Display) -> Self {
         Self { fault: Fault::Transient, message: format!("cannot {step}: {why}"), permission: "" }
     }
 
     pub(super) fn is_shared_by_the_whole_api(&self) -> bool {
         self.fault.is_lasting() && self.fault != Fault::Forbidden
     }
+}
 
-    /// The failure as the rules take it, with what to do where Google's words do not say.
-    pub(super) fn report(&self, credentials: &Credentials) -> ReadFailure {
-        let what = self.message.trim_end_matches('.');
-        let message = match self.fault {
-            Fault::Unauthenticated => format!("{what}. The credentials were refused. {}", credentials.remedy()),
+/// Adds what to do, where Google's words do not say.
+impl From<Failure> for ReadFailure {
+    fn from(Failure { fault, message, permission }: Failure) -> Self {
+        let advice = match fault {
             Fault::Forbidden => {
-                let service = self.permission.split('.').next().unwrap_or_default();
-                format!(
-                    "{what}. Grant {} on the project: the observer role and roles/{service}.viewer have it.",
-                    self.permission
-                )
+                let service = permission.split('.').next().unwrap_or_default();
+                &format!("Grant {permission} on the project: the observer role and roles/{service}.viewer have it.")
             }
-            Fault::DisabledForQuota => format!(
-                "{what}. The API must be enabled in the quota project, which is charged for the call. Enable it \
-                 there, or set GOOGLE_CLOUD_QUOTA_PROJECT to a project that has it."
-            ),
-            Fault::QuotaProjectDenied => format!(
-                "{what}. Grant roles/serviceusage.serviceUsageConsumer on the quota project, or set \
-                 GOOGLE_CLOUD_QUOTA_PROJECT to another."
-            ),
-            Fault::Unbilled => format!("{what}. Link the project to an open billing account."),
-            Fault::OutOfScope => format!(
-                "{what}. No role will help: the token needs the cloud-platform scope. On a VM or a node pool, \
-                 change its access scopes."
-            ),
-            Fault::OutsidePerimeter => format!(
-                "{what}. No role will help: VPC Service Controls refused it. Call from inside the project's \
-                 perimeter, or add an ingress rule for this caller."
-            ),
-            Fault::WrongPlace => format!("{what}. Check the project and the location."),
-            _ => self.message.clone(),
+            Fault::DisabledForQuota => {
+                "The API must be enabled in the quota project, which is charged for the call. Enable it there, or set \
+                 GOOGLE_CLOUD_QUOTA_PROJECT to a project that has it."
+            }
+            Fault::QuotaProjectDenied => {
+                "Grant roles/serviceusage.serviceUsageConsumer on the quota project, or set GOOGLE_CLOUD_QUOTA_PROJECT \
+                 to another."
+            }
+            Fault::Unbilled => "Link the project to an open billing account.",
+            Fault::OutOfScope => {
+                "No role will help: the token needs the cloud-platform scope. On a VM or a node pool, change its access \
+                 scopes."
+            }
+            Fault::OutsidePerimeter => {
+                "No role will help: VPC Service Controls refused it. Call from inside the project's perimeter, or add an \
+                 ingress rule for this caller."
+            }
+            Fault::WrongPlace => "Check the project and the location.",
+            _ => return Self { denied: fault.is_lasting(), message },
         };
-        ReadFailure { denied: self.fault.is_lasting(), message }
+        Self { denied: fault.is_lasting(), message: format!("{}. {advice}", message.trim_end_matches('.')) }
     }
 }

@@ -3,7 +3,7 @@
 use google_cloud_container_v1::model::{Cluster, ListOperationsResponse, Operation};
 
 use super::call::{Call, Caller, Failure};
-use crate::{google::failure::Parse, model::Target};
+use crate::model::Target;
 
 #[derive(Clone)]
 pub(super) struct Gke {
@@ -36,10 +36,14 @@ impl Gke {
         Ok(list.operations)
     }
 
-    pub(super) async fn clusters<T>(&self, project: &str, parse: Parse<'_, T>) -> Result<T, Failure> {
+    pub(super) async fn clusters<T>(
+        &self,
+        project: &str,
+        parse: impl Fn(&[u8]) -> serde_json::Result<T>,
+    ) -> Result<T, Failure> {
         let url = format!("{}/v1/{}/clusters", self.endpoint, parent(project, "-"));
         let call = Call::new(format!("list the clusters of {project}"), "container.clusters.list", project, url);
-        self.caller.parsed_answer(&call, parse).await
+        parse(&self.caller.body(&call).await?).map_err(|error| call.unreadable(error))
     }
 
     pub(super) async fn operations(&self, project: &str) -> Result<ListOperationsResponse, Failure> {

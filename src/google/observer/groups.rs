@@ -57,22 +57,8 @@ impl Compute {
         // First those that ready depends on, and whose errors may explain something.
         unstable.sort_by_key(|(is_ignored, _, _, state)| (*is_ignored, state.creating == 0));
         let explained = unstable.into_iter().take(EXPLAINED_LIMIT);
-        let asks = explained.map(|(_, name, fetched, state)| self.explain(name, fetched, state, vm_lists));
+        let asks = explained.map(|(_, name, fetched, state)| self.add_vms(name, fetched, state, vm_lists));
         concurrently(asks.collect()).await?;
-        Ok(())
-    }
-
-    async fn explain(
-        &self,
-        name: &Target,
-        fetched: &InstanceGroupManager,
-        group: &mut Group,
-        vm_lists: VmLists,
-    ) -> Result<(), Failure> {
-        let VmLists::AfterErrors = vm_lists else { return self.add_vms(name, fetched, group).await };
-        let errors = self.errors(name).await?;
-        let instances = if errors.is_empty() { Vec::new() } else { self.instances(name).await? };
-        convert::add_vms(group, fetched, &instances, &errors);
         Ok(())
     }
 
@@ -115,8 +101,11 @@ impl Compute {
                 None => Ok(None),
             }
         };
-        let (vms, autoscaler, requests) =
-            tokio::join!(self.add_vms(name, fetched, &mut group), autoscaler, self.resize_requests(name));
+        let (vms, autoscaler, requests) = tokio::join!(
+            self.add_vms(name, fetched, &mut group, VmLists::Always),
+            autoscaler,
+            self.resize_requests(name)
+        );
         vms?;
         group.autoscaler = unless_denied(autoscaler, &mut group.denied_permissions)?.map(convert::autoscaler);
         let requests = unless_denied(requests, &mut group.denied_permissions)?;
@@ -125,11 +114,20 @@ impl Compute {
     }
 
     /// Errors are listed even for a stable group: one that gave up on a VM has shrunk, and is stable again.
-    async fn add_vms(&self, name: &Target, fetched: &InstanceGroupManager, group: &mut Group) -> Result<(), Failure> {
-        let (instances, errors) = if group.hides_vm_states() {
-            tokio::try_join!(self.instances(name), self.errors(name))?
-        } else {
-            (Vec::new(), unless_denied(self.errors(name).await, &mut group.denied_permissions)?)
+    async fn add_vms(
+        &self,
+        name: &Target,
+        fetched: &InstanceGroupManager,
+        group: &mut Group,
+        vm_lists: VmLists,
+    ) -> Result<(), Failure> {
+        let (instances, errors) = match vm_lists {
+            VmLists::AfterErrors => {
+                let errors = self.errors(name).await?;
+                (if errors.is_empty() { Vec::new() } else { self.instances(name).await? }, errors)
+            }
+            VmLists::Always if group.hides_vm_states() => tokio::try_join!(self.instances(name), self.errors(name))?,
+            VmLists::Always => (Vec::new(), unless_denied(self.errors(name).await, &mut group.denied_permissions)?),
         };
         convert::add_vms(group, fetched, &instances, &errors);
         Ok(())

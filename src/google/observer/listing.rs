@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::{call::Failure, compute::Compute, convert, gke::Gke};
 use crate::{
-    google::{Credentials, failure::Fault},
+    google::failure::Fault,
     model::{Cluster, Kind, ListingOf, ReadFailure, Target, is_project_number},
 };
 
@@ -26,14 +26,11 @@ struct ClusterList<'a> {
     missing_zones: Option<Vec<String>>,
 }
 
-pub(super) fn assemble<C, G>(
-    [clusters, groups, operations]: [Part<C, G>; 3],
-    credentials: &Credentials,
-) -> Result<ListingOf<C, G>, ReadFailure> {
+pub(super) fn assemble<C, G>([clusters, groups, operations]: [Part<C, G>; 3]) -> Result<ListingOf<C, G>, ReadFailure> {
     if let (Err(first), Err(second), Err(third)) = (&clusters, &groups, &operations) {
         // A disabled API says least about why the project cannot be read.
         let telling = [first, second, third].into_iter().find(|failure| failure.fault != Fault::Disabled);
-        return Err(telling.unwrap_or(first).report(credentials));
+        return Err(telling.unwrap_or(first).clone().into());
     }
     let mut listing = ListingOf::default();
     let results = [clusters, groups, operations].map(|part| part.map(|part| add(&mut listing, part)));
@@ -42,14 +39,14 @@ pub(super) fn assemble<C, G>(
     let uses_gke = !listing.clusters.is_empty() || listing.groups.keys().any(Target::belongs_to_gke);
     let failures = results.into_iter().filter_map(Result::err);
     let failures = failures.filter(|failure| failure.fault != Fault::Disabled || uses_gke);
-    listing.gaps.extend(failures.map(|failure| failure.report(credentials).message));
+    listing.gaps.extend(failures.map(|failure| ReadFailure::from(failure).message));
     listing.gaps.sort();
     listing.gaps.dedup();
     Ok(listing)
 }
 
 pub(super) async fn clusters<C, G>(gke: &Gke, project: &str, keep: fn(Cluster) -> C) -> Part<C, G> {
-    gke.clusters(project, &|body| parse_clusters(body, project, keep)).await
+    gke.clusters(project, |body| parse_clusters(body, project, keep)).await
 }
 
 fn parse_clusters<C, G>(body: &[u8], project: &str, keep: fn(Cluster) -> C) -> serde_json::Result<ListingOf<C, G>> {

@@ -88,10 +88,7 @@ impl GoogleObserver {
 
     /// Reads the clusters of `projects` from lists of the whole project, which begin at least `spacing` apart.
     pub fn sharing_lists(self, projects: Vec<String>, spacing: Duration) -> Self {
-        let lists = projects.into_iter().map(|project| {
-            let Self { gke, compute, credentials, .. } = self.clone();
-            (project, SharedLists { gke, compute, credentials, fetch: SharedFetch::new(spacing) })
-        });
+        let lists = projects.into_iter().map(|project| (project, SharedLists(SharedFetch::new(spacing))));
         Self { shared_lists: Arc::new(lists.collect()), ..self }
     }
 
@@ -121,7 +118,7 @@ impl GoogleObserver {
         target: &Target,
     ) -> Result<(Option<Resource>, Vec<ObservedOperation>), Failure> {
         if let Some(lists) = self.shared_lists.get(target.project())
-            && let Some((cluster, operations)) = lists.read(target).await?
+            && let Some((cluster, operations)) = lists.read(&self.gke, &self.compute, target).await?
         {
             return Ok((Some(Resource::Cluster(cluster)), operations));
         }
@@ -142,7 +139,7 @@ impl GoogleObserver {
             Some(failure) if failure.is_shared_by_the_whole_api() => Err(failure),
             _ => listing::operations(&self.gke, project).await,
         };
-        listing::assemble([clusters, groups, operations], &self.credentials)
+        listing::assemble([clusters, groups, operations])
     }
 
     async fn cluster(&self, target: &Target) -> Result<Option<Cluster>, Failure> {
@@ -183,12 +180,11 @@ impl GoogleObserver {
 impl Observer for GoogleObserver {
     async fn read(&self, target: &Target, open: &[String]) -> Result<Observation, ReadFailure> {
         let too_slow = |_| Err(Failure::transient(format!("read {target}"), format!("it took over {READ_LIMIT:?}")));
-        let result = tokio::time::timeout(READ_LIMIT, self.observe(target, open)).await.unwrap_or_else(too_slow);
-        result.map_err(|failure| failure.report(&self.credentials))
+        Ok(tokio::time::timeout(READ_LIMIT, self.observe(target, open)).await.unwrap_or_else(too_slow)?)
     }
 
     async fn operation(&self, target: &Target, id: &str) -> Result<Option<ObservedOperation>, ReadFailure> {
-        self.operation_of(target, id).await.map_err(|failure| failure.report(&self.credentials))
+        Ok(self.operation_of(target, id).await?)
     }
 
     async fn kubernetes(&self, access: &ControlPlaneAccess) -> Result<Kubernetes, ReadFailure> {

@@ -7,7 +7,6 @@ use google_cloud_compute_v1::model::InstanceGroupManager;
 use super::{call::Failure, compute::Compute, gke::Gke, groups::VmLists, listing};
 use crate::{
     engine::SharedFetch,
-    google::Credentials,
     model::{Cluster, ObservedOperation, Outcome, Target},
 };
 
@@ -16,14 +15,8 @@ const GATHERING: Duration = Duration::from_millis(100);
 
 pub(super) type OperationsByCluster = HashMap<Target, Vec<ObservedOperation>>;
 
-/// The reader of one project's clusters.
-pub(super) struct SharedLists {
-    pub gke: Gke,
-    pub compute: Compute,
-    pub credentials: Credentials,
-    /// `None` stands for lists that failed or left something out.
-    pub fetch: SharedFetch<Option<Arc<Lists>>>,
-}
+/// One project's lists. `None` stands for lists that failed or left something out.
+pub(super) struct SharedLists(pub SharedFetch<Option<Arc<Lists>>>);
 
 /// A project's whole lists, fetched in the order of a read.
 pub(super) struct Lists {
@@ -37,10 +30,15 @@ impl SharedLists {
     /// older ones could vouch for a quiet window that they did not see the end of.
     ///
     /// `None` if it must be read by itself. Only a 404 shows that a cluster or a group does not exist.
-    pub(super) async fn read(&self, target: &Target) -> Result<Option<(Cluster, Vec<ObservedOperation>)>, Failure> {
-        let mut ticket = self.fetch.ticket();
+    pub(super) async fn read(
+        &self,
+        gke: &Gke,
+        compute: &Compute,
+        target: &Target,
+    ) -> Result<Option<(Cluster, Vec<ObservedOperation>)>, Failure> {
+        let mut ticket = self.0.ticket();
         tokio::time::sleep(GATHERING).await;
-        let Some(lists) = self.fetch.newer_than(&mut ticket, self.lists(target.project())).await else {
+        let Some(lists) = self.0.newer_than(&mut ticket, Lists::fetch(gke, compute, target.project())).await else {
             return Ok(None);
         };
         let has_its_groups = |cluster: &&Cluster| {
@@ -50,18 +48,20 @@ impl SharedLists {
         let operations = lists.operations.get(target).cloned().unwrap_or_default();
         let is_busy = operations.iter().any(|observed| observed.row.operation.outcome == Outcome::Running);
         let vm_lists = if is_busy { VmLists::AfterErrors } else { VmLists::Always };
-        self.compute.fill_pool_groups(&mut cluster, &lists.groups, vm_lists).await?;
+        compute.fill_pool_groups(&mut cluster, &lists.groups, vm_lists).await?;
         Ok(Some((cluster, operations)))
     }
+}
 
-    async fn lists(&self, project: &str) -> Option<Arc<Lists>> {
-        let clusters = listing::clusters(&self.gke, project, |cluster| cluster).await.ok()?;
-        let groups = listing::groups(&self.compute, project, |_, group| group.clone()).await.ok()?;
-        let operations = listing::operations(&self.gke, project).await.ok()?;
-        let listing = listing::assemble([clusters, groups, operations].map(Ok), &self.credentials).ok()?;
+impl Lists {
+    async fn fetch(gke: &Gke, compute: &Compute, project: &str) -> Option<Arc<Self>> {
+        let clusters = listing::clusters(gke, project, |cluster| cluster).await.ok()?;
+        let groups = listing::groups(compute, project, |_, group| group.clone()).await.ok()?;
+        let operations = listing::operations(gke, project).await.ok()?;
+        let listing = listing::assemble([clusters, groups, operations].map(Ok)).ok()?;
         listing.gaps.is_empty().then(|| {
             let (clusters, groups) = (listing.clusters.into_iter().collect(), listing.groups.into_iter().collect());
-            Arc::new(Lists { clusters, groups, operations: by_cluster(listing.operations) })
+            Arc::new(Self { clusters, groups, operations: by_cluster(listing.operations) })
         })
     }
 }

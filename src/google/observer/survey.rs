@@ -20,7 +20,7 @@ impl GoogleObserver {
         );
         let lists = [clusters.as_ref().err(), groups.as_ref().err(), operations.as_ref().err()];
         let mut failures: Vec<_> = lists.into_iter().flatten().cloned().collect();
-        let listing = listing::assemble([clusters, groups, operations], &self.credentials);
+        let listing = listing::assemble([clusters, groups, operations]);
         failures.extend(self.probe(project, listing.as_ref().ok()).await.map_err(|error| error.to_string())?);
 
         failures.retain(|failure| failure.fault == Fault::Forbidden);
