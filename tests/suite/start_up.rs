@@ -62,3 +62,24 @@ async fn a_policy_saved_by_powershell_is_used() {
     let notice = eventually("a notice", async || served.notices().pop()).await;
     assert_eq!(notice["labels"]["team"], "café");
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn only_a_server_with_receivers_needs_certificate_roots_to_start() {
+    let folder = tempfile::tempdir().unwrap();
+    let without_roots = || {
+        let mut command = allclear(folder.path());
+        command.args(["serve", "--listen", "127.0.0.1:0"]).env("SSL_CERT_FILE", "absent.pem");
+        command
+    };
+    let served = Served::spawn(&mut without_roots()).await;
+    assert_eq!(served.post(&finished_update("web", 1)).await, 204);
+    drop(served);
+
+    let policy = "[[notify]]\nname = 'hook'\nkind = 'webhook'\nurl_env = 'HOOK'\n";
+    let receiver = [("ALLCLEAR_POLICY_TEXT", policy), ("HOOK", "http://127.0.0.1:1")];
+    let output = without_roots().envs(receiver).output();
+    let output = tokio::time::timeout(crate::support::process::PATIENCE, output).await.unwrap().unwrap();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(1) && stderr.contains("cannot set up a client"), "{stderr}");
+}

@@ -88,3 +88,11 @@ fn targets_are_ordered_part_by_part_and_keep_their_longest_parts() {
     assert!(targets.is_sorted());
     assert_eq!(targets.each_ref().map(|target| (target.project(), target.name())), ascending);
 }
+
+#[test]
+fn a_stored_name_is_read_alike_whatever_was_read_before_it() {
+    let web = "projects/p/locations/l/clusters/web";
+    for text in [web, web, &format!("{web}-2"), web, &format!("{web}/x"), "", "gke_p_l_web", web] {
+        assert_eq!(serde_json::from_value::<Target>(text.into()).ok(), text.parse().ok(), "{text}");
+    }
+}
