@@ -2,11 +2,6 @@
 
 use reqwest::Url;
 
-/// The value of an environment variable. Tools that set one often leave a line break on the end, or set it to nothing.
-pub(super) fn variable(name: &str) -> Option<String> {
-    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|text| !text.is_empty())
-}
-
 /// Text that is not the address of a service.
 #[derive(Debug, thiserror::Error)]
 #[error("{setting} is {value:?}; write a scheme, a host and any port, such as https://example.googleapis.com")]

@@ -13,7 +13,7 @@ use super::{
     failure::{body_of, describe},
     https::client_builder,
 };
-use crate::engine::Cause;
+use crate::{engine::Cause, environment::variable};
 
 const CALL_LIMIT: Duration = Duration::from_secs(10);
 
@@ -84,7 +84,7 @@ impl Inspector {
     /// Whether we may give tasks the invoker's identity.
     pub async fn invoker(&self, queue: &Queue) -> Inspection {
         let account = &queue.invoker;
-        let base = match endpoint::variable("ALLCLEAR_IAM_ENDPOINT") {
+        let base = match variable("ALLCLEAR_IAM_ENDPOINT") {
             Some(base) => base,
             None if queue.is_at_google() => "https://iam.googleapis.com".to_owned(),
             None => return Inspection::Unknown("the queue is not at Google's usual endpoint".to_owned()),

@@ -12,6 +12,7 @@ use tokio::sync::Mutex;
 use super::{Credentials, endpoint, failure::describe, message};
 use crate::{
     engine::{Cause, PortError, Publisher, TraceContext},
+    environment::variable,
     model::{Notice, TrailRow},
 };
 
@@ -34,9 +35,8 @@ pub enum PubSubEndpoint {
 impl PubSubEndpoint {
     /// `PUBSUB_EMULATOR_HOST`, else `ALLCLEAR_PUBSUB_ENDPOINT`, else Google's global endpoint.
     pub fn from_env() -> Self {
-        let google =
-            || endpoint::variable("ALLCLEAR_PUBSUB_ENDPOINT").unwrap_or("https://pubsub.googleapis.com".into());
-        endpoint::variable("PUBSUB_EMULATOR_HOST").map_or_else(|| Self::Google(google()), Self::Emulator)
+        let google = || variable("ALLCLEAR_PUBSUB_ENDPOINT").unwrap_or("https://pubsub.googleapis.com".into());
+        variable("PUBSUB_EMULATOR_HOST").map_or_else(|| Self::Google(google()), Self::Emulator)
     }
 
     pub(super) fn url(&self) -> Result<String, endpoint::EndpointError> {

@@ -19,6 +19,7 @@ use serde_json::{Value, json};
 use super::{Credentials, endpoint, failure::describe};
 use crate::{
     engine::{Cause, Clock, PortError, Timers, TraceContext, digest},
+    environment::variable,
     model::{Target, Timer},
 };
 
@@ -46,7 +47,7 @@ impl Queue {
     /// A queue at Google, unless `ALLCLEAR_TASKS_ENDPOINT` says otherwise.
     pub fn from_env(name: &str, self_url: &str, invoker: &str) -> Self {
         Self {
-            endpoint: endpoint::variable("ALLCLEAR_TASKS_ENDPOINT").unwrap_or(GOOGLE.into()),
+            endpoint: variable("ALLCLEAR_TASKS_ENDPOINT").unwrap_or(GOOGLE.into()),
             name: name.to_owned(),
             self_url: self_url.to_owned(),
             invoker: invoker.to_owned(),

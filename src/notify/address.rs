@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use reqwest::Url;
 use secrecy::SecretString;
 
-use crate::policy::{Channel, Receiver};
+use crate::{
+    environment,
+    policy::{Channel, Receiver},
+};
 
 const PAGERDUTY: &str = "https://events.pagerduty.com/v2/enqueue";
 
@@ -41,11 +44,7 @@ impl Address {
     fn from_env(receiver: &Receiver) -> Result<Self, AddressError> {
         let error =
             |variable: &str, fault| AddressError { receiver: receiver.name.clone(), variable: variable.into(), fault };
-        // A secret that was saved from a file or with `echo` ends in a line break.
-        let text = |variable: &str| {
-            let value = std::env::var(variable).unwrap_or_default().trim().to_owned();
-            if value.is_empty() { Err(error(variable, "is not set")) } else { Ok(value) }
-        };
+        let text = |variable: &str| environment::variable(variable).ok_or_else(|| error(variable, "is not set"));
         let url = |variable: &str| {
             let url = Url::parse(&text(variable)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
             url.map(|url| url.as_str().into()).ok_or_else(|| error(variable, "does not hold an http or https URL"))

@@ -13,7 +13,7 @@ use super::{
     error::CredentialsError,
     source::{NAMED_FILE, SCOPES, Source},
 };
-use crate::{google::endpoint::variable, text_file::read_text};
+use crate::{environment::variable, text_file::read_text};
 
 /// A key takes a few kilobytes.
 const LIMIT_IN_MIB: usize = 1;

@@ -8,7 +8,10 @@ use super::{
     error::{CredentialsError, within},
     source::{Source, gcloud_auth, headers_of},
 };
-use crate::google::{endpoint, https::client_builder};
+use crate::{
+    environment::variable,
+    google::{endpoint, https::client_builder},
+};
 
 const IMPERSONATION_URL: &str = "service_account_impersonation_url";
 
@@ -46,7 +49,7 @@ pub(super) async fn by_impersonation(
             return Err(CredentialsError::denied("it is not a service account")
                 .with_remedy("Give its email address, such as waiter@PROJECT.iam.gserviceaccount.com."));
         }
-        let base = endpoint::variable("ALLCLEAR_IAM_ENDPOINT");
+        let base = variable("ALLCLEAR_IAM_ENDPOINT");
         let base = base.as_deref().unwrap_or("https://iamcredentials.googleapis.com");
         let base =
             endpoint::checked("ALLCLEAR_IAM_ENDPOINT", base).map_err(|e| CredentialsError::denied(e.to_string()))?;

@@ -17,7 +17,7 @@ use tokio::{sync::Mutex, time::Instant};
 
 pub use self::error::CredentialsError;
 use self::source::{AccessToken, Source};
-use super::endpoint::variable;
+use crate::environment::variable;
 
 const LOG_IN: &str = "Run `gcloud auth login`, or set GOOGLE_APPLICATION_CREDENTIALS to a key or federation file.";
 

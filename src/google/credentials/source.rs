@@ -10,7 +10,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::{process::Command, time::Instant};
 
 use super::error::{CredentialsError, within};
-use crate::google::endpoint::variable;
+use crate::environment::{is_on_cloud_run, variable};
 
 /// With the second, Kubernetes knows the account by its name and not by a number.
 pub(super) const SCOPES: [&str; 2] =
@@ -49,7 +49,7 @@ impl Source {
             Self::Token(token) => token.expose_secret().to_owned(),
             Self::Gcloud => gcloud_auth("print-access-token").await?,
             // gcp_auth starts no background task, which suits a service that has CPU only during a request.
-            Self::Metadata if variable("K_SERVICE").is_some() && variable("GCE_METADATA_HOST").is_none() => {
+            Self::Metadata if is_on_cloud_run() && variable("GCE_METADATA_HOST").is_none() => {
                 let token = async { MetadataServiceAccount::new().await?.token(&SCOPES).await };
                 token.await.map_err(|error| CredentialsError::transient(error.to_string()))?.as_str().to_owned()
             }

@@ -23,12 +23,13 @@ use self::{
     documents::{Stored, decode, has_expired, record_id, version},
     queries::Query,
 };
-use super::{Credentials, endpoint};
+use super::Credentials;
 use crate::{
     engine::{
         Cause, Clock, Commit, Export, Imported, Listed, Loaded, Merged, Page, PageRequest, Pager, Position, Project,
         RecordFilter, Retention, Store, StoreError, TrailFilter, Unusable, row_key, sequence_rank,
     },
+    environment::variable,
     model::{Notice, Target, TrailRow},
     rules::{Record, StoredWait},
 };
@@ -54,7 +55,7 @@ impl FirestoreStore {
         clock: Clock,
         retention: SignedDuration,
     ) -> Result<Self, StoreError> {
-        match endpoint::variable("FIRESTORE_EMULATOR_HOST") {
+        match variable("FIRESTORE_EMULATOR_HOST") {
             Some(host) => Self::on_emulator(&host, project, database, clock, retention),
             None => Self::new(Connection::to_google(project, database, credentials), "Firestore", clock, retention),
         }

@@ -23,6 +23,7 @@ use self::{
 use super::{Credentials, endpoint};
 use crate::{
     engine::{Cause, Clock, InUse, Observer, PortError, SharedFetch},
+    environment::variable,
     model::{
         Cluster, ControlPlaneAccess, Kind, Kubernetes, Listing, ListingOf, Observation, ObservedOperation, ReadFailure,
         Resource, Target, checked_part,
@@ -45,7 +46,7 @@ pub struct Endpoints {
 impl Endpoints {
     /// Google's, unless `ALLCLEAR_GKE_ENDPOINT` or `ALLCLEAR_COMPUTE_ENDPOINT` says otherwise.
     pub fn from_env() -> Self {
-        let or = |name, default: &str| endpoint::variable(name).unwrap_or_else(|| default.to_owned());
+        let or = |name, default: &str| variable(name).unwrap_or_else(|| default.to_owned());
         Self {
             gke: or("ALLCLEAR_GKE_ENDPOINT", "https://container.googleapis.com"),
             compute: or("ALLCLEAR_COMPUTE_ENDPOINT", "https://compute.googleapis.com"),
