@@ -6,6 +6,7 @@ use std::{
 };
 
 use async_trait::async_trait;
+use futures::TryStreamExt;
 use jiff::{SignedDuration, Timestamp};
 use tokio::{sync::Notify, task::JoinSet};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -13,8 +14,7 @@ use tracing::{Instrument, info_span};
 
 use crate::{
     engine::{
-        Clock, Engine, PAGE_LIMIT, PageRequest, PortError, RecordFilter, StoreError, Timers, TraceContext, error_chain,
-        lock,
+        Clock, Engine, PAGE_LIMIT, PortError, RecordFilter, StoreError, Timers, TraceContext, error_chain, lock, pages,
     },
     model::{Target, Timer},
 };
@@ -96,19 +96,16 @@ impl LocalTimers {
     }
 
     async fn restore(&self, engine: &Engine) -> Result<(), StoreError> {
-        let mut request = PageRequest::first(PAGE_LIMIT);
-        loop {
-            let page = engine.store().records(&RecordFilter::default(), &request).await?;
-            for record in page.items {
+        let filter = &RecordFilter::default();
+        let mut pages = pages(PAGE_LIMIT, |page| async move { engine.store().records(filter, &page).await });
+        while let Some(records) = pages.try_next().await? {
+            for record in records {
                 if let Some(timer) = record.timer() {
                     self.add(record.target(), timer);
                 }
             }
-            request.token = page.next;
-            if request.token.is_none() {
-                return Ok(());
-            }
         }
+        Ok(())
     }
 
     async fn perform(self: Arc<Self>, engine: Engine, chore: Chore) {
