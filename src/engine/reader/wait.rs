@@ -99,6 +99,7 @@ impl Reader {
             latest: followed.latest.clone(),
             ticket: followed.reads.ticket(),
             followed: &followed,
+            first_read: None,
             last_read: None,
             looks: 0,
         };
@@ -133,7 +134,8 @@ struct Waiter<'a> {
     latest: watch::Receiver<Option<Arc<Record>>>,
     followed: &'a Followed,
     ticket: Ticket,
-    /// The latest read that was made for this waiter.
+    /// The reads that were made for this waiter. Slow ones may all be overtaken, but by a read that began after the first.
+    first_read: Option<ReadStart>,
     last_read: Option<ReadStart>,
     looks: u32,
 }
@@ -186,6 +188,7 @@ impl Waiter<'_> {
         loop {
             let checked =
                 self.followed.reads.newer_than(&mut self.ticket, self.reader.writer.check_now(self.target)).await?;
+            self.first_read = self.first_read.or(checked.start);
             (self.last_read, self.looks) = (checked.start, self.looks + 1);
             // A blank record is not stored, and has what the read found only in this copy.
             if checked.record.revision >= self.record.revision {
@@ -224,7 +227,8 @@ impl Waiter<'_> {
 
     fn observe(&mut self) {
         let services = &self.reader.services;
-        let was_read = self.last_read.is_some_and(|start| self.record.was_read_since(start));
+        let was_read =
+            [self.first_read, self.last_read].into_iter().flatten().any(|start| self.record.was_read_since(start));
         self.state.observe(&self.record.facts, was_read || !services.verifies());
         if self.state.is_fresh {
             self.date_its_beginning();

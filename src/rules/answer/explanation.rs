@@ -10,7 +10,12 @@ use crate::{
 pub fn explain(wait: &WaitState, assessment: &Assessment<'_>, mut status: Status) -> Status {
     let (ending, pending): (Vec<_>, Vec<_>) =
         obstacles(wait, assessment).into_iter().partition(|obstacle| obstacle.verdict().is_some());
-    let is_first_already = |obstacle: &Obstacle| matches!(obstacle, Obstacle::Problem(problem) if problem.is_among(status.state.problems.get(..1).unwrap_or_default()));
+    let is_first_already = |obstacle: &Obstacle| match (obstacle, status.state.problems.first()) {
+        (Obstacle::Problem(problem), Some(first)) => {
+            problem.is(first.reason, first.subject.as_deref()) && problem.operation == first.operation
+        }
+        _ => false,
+    };
     match ending.first() {
         Some(Obstacle::Problem(_)) if ending.iter().any(is_first_already) => {}
         Some(Obstacle::Problem(problem) | Obstacle::Own(_, problem)) => blame(&mut status, problem.clone()),

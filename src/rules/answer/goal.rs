@@ -14,16 +14,18 @@ use crate::{
 /// The findings that stand between a wait and its goal.
 pub(super) fn blockers(options: &WaitOptions, assessment: &Assessment<'_>) -> Vec<Finding> {
     let goals = goals(options, assessment.facts);
-    let is_awaited = |finding: &Finding| match &finding.state {
-        FindingState::Problem(problem, _) if options.goal == Goal::Operation => problem.operation == options.operation,
+    let bears_on_goal = |finding: &Finding| {
         // Whoever names the pools that count has said how many there must be.
-        _ => {
-            options.covers(finding.subject.as_deref())
-                && !(options.is_scoped() && finding.condition == Condition::NodePools)
-        }
+        let is_waived = options.is_scoped() && finding.condition == Condition::NodePools;
+        !finding.blocks.is_disjoint(goals) && options.covers(finding.subject.as_deref()) && !is_waived
+    };
+    // The wait goes on until that operation ends, whatever its goal and scope.
+    let is_of_awaited_operation = |finding: &Finding| {
+        matches!(&finding.state, FindingState::Problem(problem, _)
+            if problem.operation.is_some() && problem.operation == options.operation)
     };
     let findings =
-        assessment.findings.iter().filter(|finding| !finding.blocks.is_disjoint(goals) && is_awaited(finding));
+        assessment.findings.iter().filter(|finding| bears_on_goal(finding) || is_of_awaited_operation(finding));
     let accepted = findings.cloned().map(|finding| finding.accepting(&options.accept));
     let mut blockers = accepted.filter(|finding| !finding.blocks.is_empty()).collect();
     // A failed delete is not made good by the target's being ready.

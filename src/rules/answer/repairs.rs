@@ -52,6 +52,11 @@ fn latest_work_under_way(
                 && failures.iter().any(|failure| facts.vouched_at(now) <= Some(failure.noticed))
             || stalls.any(|stall| stall.seen_at < stall.since.max(ended) + policy.deadline.group)
     };
-    let succeeded = facts.operations.last_success.filter(takes_effect).map(|(started, _)| started);
+    let last_success = if options.is_scoped() {
+        facts.operations.last_success_among(|subject| options.covers(subject))
+    } else {
+        facts.operations.last_success
+    };
+    let succeeded = last_success.filter(takes_effect).map(|(started, _)| started);
     open.map(|open| open.operation.time()).chain(succeeded).max()
 }

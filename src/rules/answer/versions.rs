@@ -15,7 +15,7 @@ pub(super) fn runs_the_version(wait: &WaitState, Assessment { facts, .. }: &Asse
     };
     if facts.target.kind() == Kind::Mig {
         let is_there = facts.version.as_deref() == wanted.rsplit('/').next();
-        let is_rolling = facts.standalone().is_none_or(|group| group.misses_version);
+        let is_rolling = facts.standalone().is_none_or(|group| !group.has_reached_version);
         let verb = if is_there && is_rolling { "is still rolling out" } else { "has" };
         return (!is_there || is_rolling).then(|| behind(None, verb, facts.version.as_deref()));
     }

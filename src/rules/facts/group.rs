@@ -39,9 +39,8 @@ pub struct StandaloneFacts {
     pub repairs_off: bool,
     /// Its updates are opportunistic, and a config has not reached every VM.
     pub configs_lag: bool,
-    /// Its template has not reached every VM, whatever kind its updates are.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub misses_version: bool,
+    /// Its template has reached every VM. An instance of an earlier release drops this, which then counts as no.
+    pub has_reached_version: bool,
     /// The size that its autoscaler will grow it to, at least, if it has one.
     pub minimum: Option<u32>,
     /// Which VMs have stopped and will not be repaired.

@@ -13,6 +13,7 @@ const OPEN_LIMIT: usize = 128;
 const RECENT_LIMIT: usize = 20;
 const FAILURE_LIMIT: usize = 32;
 const SUBJECT_LIMIT: usize = 128;
+const REPAIR_LIMIT: usize = 32;
 
 /// The longest time-out of a stored wait.
 const OUTLIVED_KEPT: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -47,6 +48,9 @@ pub struct Operations {
     pub last_success: Option<(Timestamp, Timestamp)>,
     /// When an operation last succeeded, by subject. The target itself is "".
     successes: BTreeMap<String, Timestamp>,
+    /// When the latest to succeed began, for the subjects on which one may be a repair.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    success_starts: BTreeMap<String, Timestamp>,
     /// The quiet window counts from here.
     pub last_end: Option<Timestamp>,
     /// The same for each subject whose window no read has borne out yet.
@@ -258,12 +262,16 @@ impl Operations {
         if operation.outcome != Outcome::Succeeded {
             return;
         }
-        let success = self.successes.entry(operation.subject.clone().unwrap_or_default()).or_insert(ended);
-        *success = ended.max(*success);
-        if self.successes.len() > SUBJECT_LIMIT {
-            let oldest = self.successes.values().min().copied();
-            self.successes.retain(|_, at| Some(*at) != oldest);
-        }
+        let subject = operation.subject.as_deref().unwrap_or_default();
+        keep_latest(&mut self.successes, subject, ended, SUBJECT_LIMIT);
+        keep_latest(&mut self.success_starts, subject, operation.time(), REPAIR_LIMIT);
+    }
+
+    /// Like `last_success`, among the subjects that count.
+    pub fn last_success_among(&self, counts: impl Fn(Option<&str>) -> bool) -> Option<(Timestamp, Timestamp)> {
+        let starts =
+            self.success_starts.iter().filter(|(subject, _)| counts(Some(subject.as_str()).filter(|s| !s.is_empty())));
+        starts.filter_map(|(subject, started)| Some((*started, *self.successes.get(subject)?))).max()
     }
 
     /// Whether an operation has succeeded since `failure`: on the same subject, if that was a create.
@@ -284,4 +292,14 @@ impl Operations {
 
 fn keep_last<T>(items: &mut Vec<T>, limit: usize) {
     items.drain(..items.len().saturating_sub(limit));
+}
+
+/// Moves a subject's time forward. Beyond `limit` subjects, those with the oldest time go.
+fn keep_latest(times: &mut BTreeMap<String, Timestamp>, subject: &str, time: Timestamp, limit: usize) {
+    let latest = times.entry(subject.to_owned()).or_insert(time);
+    *latest = time.max(*latest);
+    if times.len() > limit {
+        let oldest = times.values().min().copied();
+        times.retain(|_, at| Some(*at) != oldest);
+    }
 }

@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-/// Longer than any read. If the instance dies meanwhile, the read is made again after this long.
+/// Longer than nearly any read. If the instance dies meanwhile, the read is made again after this long.
 const SLOW_READ_LEASE: SignedDuration = SignedDuration::from_mins(2);
 
 /// What must be committed together with the record and its trail.

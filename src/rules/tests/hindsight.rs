@@ -49,6 +49,8 @@ fn any_failure_counts_until_its_quiet_window_has_passed_as_it_does_on_a_server()
     assert_eq!(case.stands(), ("stuck", Some(1)));
     assert_eq!(case.read(1, born("old", -2 * DAY), [update("u", -200).failed(-59, "quota")]).stands().0, "ready");
     assert_eq!(first_read([update("u", -200).failed(-60, "quota")]).stands().0, "ready");
+    let beside_a_success = [update("u", -300).failed(-30, "quota"), update("v", -200).on("main").done(-10)];
+    assert_eq!(first_read(beside_a_success).stands().0, "stuck");
     let by_gke = Operation { actor: None, ..failed_pool("nap-1", -1).0 };
     assert_eq!(first_read([Op(by_gke, Progress::default())]).stands().0, "ready");
 }

@@ -165,7 +165,7 @@ impl Change<'_> {
         auto_provisioning.open.retain(|_, known_to_run| *known_to_run >= at);
         auto_provisioning.overdue = overdue;
         for failure in earlier_failures {
-            if !self.facts.operations.has_success_after(&failure) {
+            if failure.ended > Some(at - self.cx.policy.quiet) || !self.facts.operations.has_success_after(&failure) {
                 self.facts.operations.add_recent(&failure);
                 // A server would have learnt of it then, and may since have seen it outlived.
                 self.facts.operations.add_failure(&failure, self.cx.dated(failure.ended));

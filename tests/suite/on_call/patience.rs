@@ -76,13 +76,17 @@ async fn a_stored_wait_is_called_back_when_the_policy_comes_to_ignore_its_target
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_stored_wait_succeeds_though_each_read_takes_over_a_minute() {
-    let (mut rig, inbox) = (Rig::new(), Arc::<Inbox>::default());
-    rig.latency = secs(25);
-    let (web, (engine, _running)) = (rig.cloud.cluster("web").existing(), rig.service("", inbox.clone()));
-    store_wait(&engine, &web.target, Goal::Ready, mins(20)).await;
-    sleep(mins(25)).await;
-    assert_eq!(inbox.take(), ["done"]);
+async fn a_stored_wait_gets_its_verdict_though_each_read_takes_over_a_minute() {
+    for (status, verdict) in [("RUNNING", "done"), ("ERROR", "stuck")] {
+        let (mut rig, inbox) = (Rig::new(), Arc::<Inbox>::default());
+        rig.latency = secs(25);
+        let (web, (engine, _running)) = (rig.cloud.cluster("web").existing(), rig.service("", inbox.clone()));
+        web.set_status(status, "");
+        sleep(mins(5)).await;
+        store_wait(&engine, &web.target, Goal::Ready, mins(20)).await;
+        sleep(mins(25)).await;
+        assert_eq!(inbox.take(), [verdict]);
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -49,7 +49,7 @@ fn judge(case: Case<'_>, open: &OpenOperation) -> [Option<Finding>; 2] {
         let hint = format!("{} Run: {}", problem.hint, describe_command(operation));
         Finding::problem(condition, Problem { hint, ..problem }, Some(deadline))
     });
-    [problem.map(|problem| problem.blocking(blocks | Goal::Operation).rechecked(recheck)), Some(waiting)]
+    [problem.map(|problem| problem.blocking(blocks).rechecked(recheck)), Some(waiting)]
 }
 
 /// A regional control plane has replicas, and serves throughout. Of a zonal one, only a few kinds of work are known to spare it.

@@ -244,3 +244,38 @@ fn so_it_does_on_events_alone_if_its_end_is_lost() {
     case.run(update("u", -100).done(-90)).event(10, auto_provisioning());
     assert_eq!([2_409, 2_410].map(|at| verdict(case.tick(at), &goal(Goal::Idle))), [None, Some(Stuck)]);
 }
+
+#[test]
+fn a_group_is_not_taken_to_be_at_its_version_once_an_earlier_release_has_written_its_record() {
+    let mut case = Case::new(mig("api")).adopting(Group { opportunistic: true, version_reached: false, ..group() });
+    let mut stored = serde_json::json!(case.record);
+    let standalone = stored.pointer_mut("/facts/last_read/resource/group/standalone").unwrap();
+    standalone.as_object_mut().unwrap().remove("has_reached_version").unwrap();
+    case.record = serde_json::from_value(stored).unwrap();
+    assert_eq!(verdict(&case, &WaitOptions { at_version: Some("v1".to_owned()), ..plain() }), None);
+}
+
+#[test]
+fn a_success_out_of_scope_is_no_repair() {
+    let broken = || with_batch(pool("web", "ERROR"));
+    let mut case = Case::ready_cluster();
+    case.read(10, broken(), []).read(100, broken(), [update("a", 80).on("main").done(90)]);
+    assert_eq!([plain(), only("web")].map(|options| verdict(&case, &options)), [None, Some(Stuck)]);
+    case.read(130, broken(), [update("b", 101).on("web").done(110), update("c", 111).on("main").done(120)]);
+    assert_eq!(verdict(&case, &only("web")), None);
+}
+
+#[test]
+fn an_awaited_operation_that_is_overdue_ends_the_wait_whatever_its_goal_and_scope() {
+    let upgrade = op("a", "UPGRADE_NODES", 10).on("batch");
+    for hung in [upgrade, auto_provisioning()] {
+        let mut case = Case::ready_cluster();
+        for (at, expected) in [(20, None), (20_000, Some(Stuck))] {
+            case.read(at, with_batch(pool("batch", "RUNNING")), [hung.clone()]);
+            for options in [goal(Goal::Usable), goal(Goal::Operation), only("main")] {
+                assert_eq!(verdict(&case, &WaitOptions { operation: Some("a".to_owned()), ..options }), expected);
+            }
+        }
+        assert_eq!(verdict(&case, &WaitOptions { operation: Some("b".to_owned()), ..goal(Goal::Operation) }), None);
+    }
+}

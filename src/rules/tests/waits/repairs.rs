@@ -78,3 +78,12 @@ fn a_group_that_gave_up_on_vms_during_a_wait_ends_it_however_long_the_wait_was_a
     assert_eq!(case.read(30, shrunk(), []).read(400, shrunk(), []).stands().0, "ready");
     assert_eq!((judge(&case, &wait).0, verdict(&case, &plain())), (Some(Stuck), Some(Done)));
 }
+
+#[test]
+fn a_wait_names_the_failure_that_ends_it_and_not_an_older_one() {
+    let (mut case, failed) = (Case::ready_group(), || [update("old", 1).failed(10, "")]);
+    let error = CreationError { time: t(190), message: String::new() };
+    case.read(20, short_of(1), failed()).read(200, Group { final_errors: vec![error], ..short_of(1) }, []);
+    assert_eq!(case.summary(), "UPDATE_CLUSTER failed");
+    assert_eq!(judge(&case, &begun(&case, &plain())), (Some(Stuck), "The group gave up on creating a VM".to_owned()));
+}

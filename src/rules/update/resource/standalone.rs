@@ -24,7 +24,7 @@ pub(super) fn standalone_facts(group: &Group, sighting: Sighting<'_>) -> Standal
     StandaloneFacts {
         repairs_off: group.repairs_off,
         configs_lag: group.opportunistic && !group.configs_effective,
-        misses_version: !group.version_reached,
+        has_reached_version: group.version_reached,
         minimum: group.has_autoscaler.then(|| group.autoscaler.as_ref().map_or(0, |autoscaler| autoscaler.minimum)),
         down: sighting.track(before.and_then(|before| before.down.as_ref()), down),
         queued: sighting.track(before.and_then(|before| before.queued.as_ref()), queued),
