@@ -1,6 +1,9 @@
 //! How a query's fields are written in a URL, or in a body of JSON.
 
-use std::{collections::BTreeSet, fmt::Display};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+};
 
 use serde::{
     Deserialize, Deserializer, Serialize,
@@ -18,8 +21,10 @@ pub trait Query: Default + Serialize + DeserializeOwned {
 
     /// The same for an object, in which a switch or a list may also be written as JSON does, and null is absent.
     fn from_json(body: &[u8]) -> Result<Self, String> {
-        let fields: Map<String, Value> =
-            serde_json::from_slice(body).map_err(|error| format!("the body is not a JSON object: {error}"))?;
+        #[derive(Deserialize)]
+        struct Fields(#[serde(with = "serde_with::rust::maps_duplicate_key_is_error")] BTreeMap<String, Value>);
+        let Fields(fields) = serde_json::from_slice(body)
+            .map_err(|error| format!("the body is not a JSON object with each name once: {error}"))?;
         // 1.30 would be read as 1.3.
         if let Some((name, _)) = fields.iter().find(|(_, value)| value.is_number()) {
             return Err(format!("{name}: write it as text, in quotes"));

@@ -10,6 +10,7 @@ use axum::{
 use futures::TryStreamExt;
 
 use super::refusal::Refusal;
+use crate::api::Query;
 
 /// A size in bytes, and the same for people.
 #[derive(Clone, Copy)]
@@ -19,9 +20,19 @@ pub(super) struct Limit(usize, &'static str);
 pub(super) const EVENT_LIMIT: Limit = Limit(1 << 20, "1 MiB");
 
 /// For the routes under `/v1`.
-pub(super) const REQUEST_LIMIT: Limit = Limit(16 << 10, "16 KiB");
+const REQUEST_LIMIT: Limit = Limit(16 << 10, "16 KiB");
 
 const DEADLINE: Duration = Duration::from_secs(10);
+
+/// The parameters of a route that takes them as JSON. One in the URL would be a condition that is silently dropped.
+pub(super) async fn receive_parameters<Q: Query>(request: Request) -> Result<Q, Refusal> {
+    let has_query = request.uri().query().is_some_and(|query| !query.is_empty());
+    let (_, body) = receive(request, REQUEST_LIMIT).await?;
+    if has_query {
+        return Err(Refusal::bad_request("this route takes its parameters in the body, and none in the URL"));
+    }
+    Q::from_json(&body).map_err(Refusal::bad_request)
+}
 
 pub(super) async fn receive(mut request: Request, Limit(limit, words): Limit) -> Result<(HeaderMap, Bytes), Refusal> {
     let too_large =

@@ -8,12 +8,12 @@ use axum::{
 
 use super::{
     access::Muters,
-    body::{REQUEST_LIMIT, receive},
+    body::receive_parameters,
     extract::{Named, Params, TARGET, TargetPath},
     refusal::Refusal,
 };
 use crate::{
-    api::{MuteRequest, ProblemDetails, Query, UnmuteQuery},
+    api::{MuteRequest, ProblemDetails, UnmuteQuery},
     engine::Engine,
     model::{Mute, Status},
 };
@@ -34,8 +34,7 @@ pub(super) async fn mute(
     request: Request,
 ) -> Result<Json<Status>, Refusal> {
     let caller = muters.admit(request.headers())?;
-    let (_, body) = receive(request, REQUEST_LIMIT).await?;
-    let MuteRequest { length, reason, by } = MuteRequest::from_json(&body).map_err(Refusal::bad_request)?;
+    let MuteRequest { length, reason, by } = receive_parameters(request).await?;
     let missing =
         |field| Refusal::bad_request(format_args!("{field} is needed, as in {{\"for\": \"2h\", \"reason\": \"…\"}}"));
     let until = engine.clock().now() + length.ok_or_else(|| missing("for"))?;

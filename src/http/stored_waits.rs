@@ -8,12 +8,12 @@ use axum::{
 };
 
 use super::{
-    body::{REQUEST_LIMIT, receive},
+    body::receive_parameters,
     extract::{Named, TARGET, TargetPath, stored_id},
     refusal::Refusal,
 };
 use crate::{
-    api::{ProblemDetails, Query, WaitAccepted, WaitRequest, WaitView},
+    api::{ProblemDetails, WaitAccepted, WaitRequest, WaitView},
     engine::{Engine, NewWait, WaitRefusal},
 };
 
@@ -31,7 +31,7 @@ pub(super) async fn create_wait(
     Named(target): Named,
     request: Request,
 ) -> Result<impl IntoResponse, Refusal> {
-    let request = WaitRequest::from_json(&receive(request, REQUEST_LIMIT).await?.1).map_err(Refusal::bad_request)?;
+    let request: WaitRequest = receive_parameters(request).await?;
     let wait = NewWait {
         timeout: request.timeout(),
         callback_url: request.callback_url.ok_or_else(|| Refusal::bad_request("callback_url is needed"))?,

@@ -131,6 +131,15 @@ async fn only_workflows_is_called_by_default_and_it_is_sent_the_access_token() {
         let (status, answer) = rig.ask(Method::POST, &route, body).await;
         assert!(status == 400 && answer["detail"].as_str().unwrap().contains(words), "{status} {answer}");
     }
+    let callback_url = url(&workflows.url);
+    for (query, fields, words) in [
+        ("?at_version=1.34", "", "none in the URL"),
+        ("", r#", "at_version": "1.34", "at_version": null"#, "each name once"),
+    ] {
+        let request = rig.server.http.post(format!("{}{route}{query}", rig.server.url));
+        let answer = request.body(format!(r#"{{"callback_url": {callback_url}{fields}}}"#)).send().await.unwrap();
+        assert!(answer.status() == 400 && answer.text().await.unwrap().contains(words), "{query}{fields}");
+    }
     let route = route.replace("acme", "other");
     let unwatched = rig.ask(Method::POST, &route, json!({"callback_url": url(&workflows.url)}));
     assert_eq!((unwatched.await.0, other.asked().len()), (422, 0));
