@@ -32,6 +32,9 @@ const CONCURRENCY: usize = 16;
 /// Lists of a whole project are large, and for fewer of its clusters than this they save no requests.
 const SHARE_LISTS_FROM: usize = 10;
 
+/// A read waits for the next shared lists, and that counts against its time.
+const LONGEST_LIST_SPACING: SignedDuration = SignedDuration::from_secs(5);
+
 /// Two tries for a token end within ten seconds.
 const TOKEN_RETRY: ConstantBuilder = ConstantBuilder::new().with_max_times(1);
 
@@ -70,7 +73,7 @@ impl Direct {
     async fn open(projects: Vec<String>, sharing: Vec<String>, policy: Policy) -> Result<Self> {
         let (credentials, clock) = (Credentials::from_env(), Clock::system());
         let google = GoogleObserver::new(&credentials, Endpoints::from_env(), clock.clone())?;
-        let google = google.sharing_lists(sharing, policy.base.recheck.unsigned_abs() / 2);
+        let google = google.sharing_lists(sharing, (policy.base.recheck / 2).min(LONGEST_LIST_SPACING).unsigned_abs());
         (|| credentials.access_token()).retry(TOKEN_RETRY).when(|error| !error.denied).await?;
 
         let timers = LocalTimers::new(clock.clone());

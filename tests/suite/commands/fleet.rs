@@ -288,3 +288,9 @@ async fn a_mistake_is_refused_by_name_before_anything_is_asked() {
         assert_eq!(run(&mut bare(&line)).await.is(2, &[words]).stdout, "");
     }
 }
+
+#[tokio::test]
+async fn a_fleet_that_shares_lists_is_confirmed_however_long_its_recheck() {
+    let (rig, _) = Rig::with_policy(Mode::Direct, "recheck = '3m'", |cloud| wave(cloud, 10)).await;
+    rig.run("wait -l wave=2 --project acme").await.is(0, &[]);
+}
