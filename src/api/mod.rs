@@ -12,7 +12,8 @@ mod trail_queries;
 pub use bodies::{NoticeList, OperationList, ProblemDetails, TargetList, UnusableList};
 pub use mutes::{MuteRequest, UnmuteQuery};
 pub use protocol::{
-    NEW_WAIT, NO_SUCH_ROUTE, VERDICTS, VERSION_HEADER, WAIT_HEADER, answer_to, decode_memory, encode_memory, verdict_of,
+    NEW_WAIT, NO_SUCH_ROUTE, VERDICTS, VERSION_HEADER, WAIT_AGE_HEADER, WAIT_HEADER, answer_to, decode_memory,
+    encode_memory, verdict_of,
 };
 pub use queries::{LONGEST_WAIT, PageQuery, TargetsQuery, WaitQuery};
 pub use query_string::Query;

@@ -11,6 +11,9 @@ pub const VERSION_HEADER: &str = "x-allclear";
 /// Carries a wait's memory to the client and back. It is a header so that an older server passes over it.
 pub const WAIT_HEADER: &str = "x-allclear-wait";
 
+/// Beside [`NEW_WAIT`]: how many seconds ago the wait began, if earlier requests have brought no answer.
+pub const WAIT_AGE_HEADER: &str = "x-allclear-wait-age";
+
 /// What a client sends in [`WAIT_HEADER`] before it has been handed anything.
 pub const NEW_WAIT: &str = "new";
 

@@ -7,4 +7,4 @@ mod request;
 mod server;
 mod wait;
 
-pub use self::{error::ClientError, identity::Identity, request::Client, server::Server};
+pub use self::{error::ClientError, identity::Identity, request::Client, server::Server, wait::WaitSoFar};

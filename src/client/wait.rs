@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{Client, ClientError};
 use crate::{
-    api::{LONGEST_WAIT, NEW_WAIT, Query, WAIT_HEADER, WaitQuery, verdict_of},
+    api::{LONGEST_WAIT, NEW_WAIT, Query, WAIT_AGE_HEADER, WAIT_HEADER, WaitQuery, verdict_of},
     engine::WaitAnswer,
     model::{Target, Verdict, WaitOptions},
 };
@@ -24,10 +24,26 @@ const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
 /// A request that lasted this long had a working server, so the pauses start afresh.
 const HEALTHY_REQUEST: Duration = Duration::from_secs(10);
 
+/// What is kept of one wait between its requests.
+pub struct WaitSoFar {
+    /// As the last answer gave it.
+    pub memory: String,
+    began: Instant,
+}
+
+impl WaitSoFar {
+    pub fn begin() -> Self {
+        Self { memory: NEW_WAIT.to_owned(), began: Instant::now() }
+    }
+
+    /// How long it has lasted, unless its memory says when it began.
+    pub fn age(&self) -> Duration {
+        if self.memory == NEW_WAIT { self.began.elapsed() } else { Duration::ZERO }
+    }
+}
+
 impl Client {
-    /// Waits through restarts, proxies' time limits and the expiry of tokens; `on_break` hears of each broken request.
-    ///
-    /// Only the server says [`Verdict::TimedOut`]. If it was never there, or is not back in time, that is an error.
+    /// One whole wait, on a server that has been reached. See [`Self::resume_wait`].
     pub async fn wait(
         &self,
         target: &Target,
@@ -35,18 +51,18 @@ impl Client {
         timeout: Duration,
         on_break: impl Fn(&ClientError),
     ) -> Result<WaitAnswer, ClientError> {
-        let deadline = Instant::now() + timeout;
-        self.reach().await?;
-        self.resume_wait(target, options, deadline, &mut NEW_WAIT.to_owned(), on_break).await
+        self.resume_wait(target, options, Instant::now() + timeout, &mut WaitSoFar::begin(), on_break).await
     }
 
-    /// The same, on a server that has been reached. It goes on from `memory`, and keeps that up to date.
+    /// Waits through restarts, proxies' time limits and the expiry of tokens; `on_break` hears of each broken request.
+    ///
+    /// Only the server says [`Verdict::TimedOut`]. If it is not back in time, that is an error.
     pub async fn resume_wait(
         &self,
         target: &Target,
         options: &WaitOptions,
         deadline: Instant,
-        memory: &mut String,
+        state: &mut WaitSoFar,
         on_break: impl Fn(&ClientError),
     ) -> Result<WaitAnswer, ClientError> {
         let left = || deadline.saturating_duration_since(Instant::now());
@@ -55,7 +71,7 @@ impl Client {
             loop {
                 let (began, is_last) = (Instant::now(), left().is_zero());
                 let hold = left().min(LONGEST_WAIT);
-                match self.wait_once(target, options, memory, hold).await {
+                match self.wait_once(target, options, state, hold).await {
                     // Early, because there is more to remember or one request cannot last as long as the whole wait.
                     Ok(answer) if answer.verdict == Verdict::TimedOut && !left().is_zero() => {}
                     Err(error) if error.is_passing() && !is_last => on_break(&error),
@@ -76,14 +92,17 @@ impl Client {
         &self,
         target: &Target,
         options: &WaitOptions,
-        memory: &mut String,
+        state: &mut WaitSoFar,
         hold: Duration,
     ) -> Result<WaitAnswer, ClientError> {
         let query = WaitQuery { timeout: Some(hold), options: options.clone() };
-        let request = || self.get(&format!("/v1/{target}/wait")).query(&query.to_pairs());
-        let answer = self.send(|| request().header(WAIT_HEADER, memory.as_str()).timeout(hold + GRACE)).await?;
+        let request = || {
+            let request = self.get(&format!("/v1/{target}/wait")).query(&query.to_pairs());
+            request.header(WAIT_HEADER, &state.memory).header(WAIT_AGE_HEADER, state.age().as_secs())
+        };
+        let answer = self.send(|| request().timeout(hold + GRACE)).await?;
         if let Some(remembered) = &answer.memory {
-            memory.clone_from(remembered);
+            state.memory.clone_from(remembered);
         }
         // The same code on a problem document is about the request: an unknown route, say.
         match verdict_of(answer.status).filter(|_| !answer.is_problem) {

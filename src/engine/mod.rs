@@ -27,7 +27,7 @@ pub use error::{EngineError, error_chain};
 pub use lock::lock;
 pub use ports::*;
 pub use projects::Projects;
-pub use reader::{FIRST_LOOK, Reader, WaitAnswer};
+pub use reader::{FIRST_LOOK, Reader, Resumed, WaitAnswer};
 use services::Services;
 pub use services::{Outbound, Ports};
 pub use shared_fetch::{InUse, SharedFetch};

@@ -1,6 +1,6 @@
 //! The route that blocks until a target is ready.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use axum::{
     Extension, Json,
@@ -19,8 +19,8 @@ use super::{
     refusal::Refusal,
 };
 use crate::{
-    api::{VERDICTS, WAIT_HEADER, WaitQuery, answer_to, decode_memory, encode_memory},
-    engine::{Engine, WaitAnswer},
+    api::{VERDICTS, WAIT_AGE_HEADER, WAIT_HEADER, WaitQuery, answer_to, decode_memory, encode_memory},
+    engine::{Engine, Resumed, WaitAnswer},
     model::WaitOptions,
 };
 
@@ -35,13 +35,20 @@ pub(super) async fn wait(
 ) -> Result<impl IntoResponse, Refusal> {
     let hold = query.hold();
     let options = query.options.checked(target.kind(), engine.verifies()).map_err(Refusal::bad_request)?;
-    let foreign = || Refusal::bad_request(format_args!("{WAIT_HEADER}: send `new`, or what the last answer had in it"));
-    let memory =
-        headers.get(WAIT_HEADER).map(|header| decode_memory(header.as_bytes()).ok_or_else(foreign)).transpose()?;
-    let answer = closing.run_until_cancelled(engine.reader.resume_wait(&target, &options, hold, memory)).await;
+    let resumed = resumed(&headers)?;
+    let answer = closing.run_until_cancelled(engine.reader.resume_wait(&target, &options, hold, resumed)).await;
     let closed = || Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "this instance is shutting down; ask again");
     let (WaitAnswer { verdict, status }, memory) = answer.ok_or_else(closed)??;
     Ok((answer_to(verdict).0, [(WAIT_HEADER, encode_memory(&memory))], Json(status)))
+}
+
+fn resumed(headers: &HeaderMap) -> Result<Option<Resumed>, Refusal> {
+    let Some(memory) = headers.get(WAIT_HEADER) else { return Ok(None) };
+    let foreign = || Refusal::bad_request(format_args!("{WAIT_HEADER}: send `new`, or what the last answer had in it"));
+    let memory = decode_memory(memory.as_bytes()).ok_or_else(foreign)?;
+    let age = headers.get(WAIT_AGE_HEADER).map_or(Some(0), |age| age.to_str().ok()?.parse::<u32>().ok());
+    let age = age.ok_or_else(|| Refusal::bad_request(format_args!("{WAIT_AGE_HEADER}: send whole seconds")))?;
+    Ok(Some(Resumed { memory, age: Duration::from_secs(age.into()) }))
 }
 
 struct Verdicts;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use allclear::internal::{
-    engine::{Engine, EngineError, WaitAnswer},
+    engine::{Engine, EngineError, Resumed, WaitAnswer},
     model::{Condition, Goal, Kind, Phase, Reason, Status, Target, Verdict, WaitOptions, pool_subject},
     rules::WaitMemory,
 };
@@ -44,10 +44,9 @@ pub struct Wait {
 impl Wait {
     /// Without a read, an instance may have only its own clock to date the wait by.
     fn note_answer(&mut self, status: Status, now: Timestamp) {
-        let is_fresh = is_fresh(&status);
-        if is_fresh || self.skew < CLOCK_ERROR {
+        if is_fresh(&status) {
             let (_, uid) = self.first_told.get_or_insert((now, None));
-            *uid = uid.take().or(status.state.uid.filter(|_| is_fresh && status.state.phase != Phase::Deleted));
+            *uid = uid.take().or(status.state.uid.filter(|_| status.state.phase != Phase::Deleted));
         }
     }
 }
@@ -68,11 +67,13 @@ impl Deployment {
         let (own_engine, _stops_with_the_wait) =
             ((mode == Mode::Direct).then(|| self.start_command(&stop)), stop.drop_guard());
         let (asked, skew) = (self.clock.now(), weather.climate.skew);
-        let mut wait = Wait { target: target.clone(), options: options.clone(), mode, asked, skew, first_told: None };
+        let first_told = (skew < CLOCK_ERROR).then_some((asked, None));
+        let mut wait = Wait { target: target.clone(), options: options.clone(), mode, asked, skew, first_told };
         let (deadline, mut memory) = (wait.asked + timeout, WaitMemory::default());
         loop {
             let left = deadline.duration_since(self.clock.now()).try_into().unwrap_or_default();
-            let sent = memory.clone();
+            let age = if memory.began.is_none() { self.clock.now().duration_since(asked) } else { secs(0) };
+            let sent = Resumed { memory: memory.clone(), age: age.unsigned_abs() };
             let ask = async |engine: Engine| -> Result<_, EngineError> {
                 engine.reader.resume_wait(target, options, left, Some(sent)).await
             };

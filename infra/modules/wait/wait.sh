@@ -46,7 +46,7 @@ say_problems() {
     done
 }
 
-# Gets path $1 within $2 seconds, with $3 as a header. Sets `status` (000 for no whole answer), `ours` and `trouble`.
+# Gets path $1 within $2 seconds, with $3 and $4 as headers. Sets `status` (000 for no whole answer), `ours` and `trouble`.
 get() {
   token=${GATE_TOKEN:-${ALLCLEAR_TOKEN:-}}
   if [ -n "${GATE_TOKEN_COMMAND:-}" ]; then
@@ -57,7 +57,7 @@ get() {
   : >"$work/headers"
   : >"$work/body"
   # The token goes through stdin, where other users of the machine cannot see it.
-  status=$(printf '%s\n' "${token:+Authorization: Bearer $token}" "${3:-}" |
+  status=$(printf '%s\n' "${token:+Authorization: Bearer $token}" "${3:-}" "${4:-}" |
     curl --disable --silent --show-error --globoff --header @- --connect-timeout 3 --max-time "$2" \
       --dump-header "$work/headers" --output "$work/body" --write-out '%{http_code}' \
       --url "$GATE_SERVER$1" 2>"$work/error") || status=000
@@ -97,10 +97,15 @@ say "Waiting up to ${GATE_SECONDS}s for $GATE_TARGET."
 said=
 # The server names the wait in its first answer, and continues it for whoever sends that name back.
 wait_state=new
+began=$(date +%s)
 while :; do
   left=$((deadline - $(date +%s)))
   left=$((left < 1 ? 1 : left > longest_request ? longest_request : left))
-  get "/v1/$GATE_TARGET/wait?$GATE_QUERY&timeout=${left}s" $((left + 30)) "x-allclear-wait: $wait_state"
+  # Until then it must be told when the wait began, or it would take a failure since then for history.
+  age=$(($(date +%s) - began))
+  if [ "$wait_state" != new ] || [ "$age" -lt 0 ]; then age=0; fi
+  get "/v1/$GATE_TARGET/wait?$GATE_QUERY&timeout=${left}s" $((left + 30)) \
+    "x-allclear-wait: $wait_state" "x-allclear-wait-age: $age"
   summary=$(answer summary)
   # A verdict comes with a status. The same code without one is about the request: an unknown route, say.
   if [ "$ours" = yes ] && grep -q '"phase":' "$work/body"; then verdict=$status; else verdict=none; fi

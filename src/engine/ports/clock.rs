@@ -26,6 +26,13 @@ pub struct Clock {
 #[derive(Clone, Copy, Debug)]
 pub struct Mark(Timestamp);
 
+impl Mark {
+    /// The moment that came so much before.
+    pub fn earlier_by(self, length: std::time::Duration) -> Self {
+        Self(self.0 - length)
+    }
+}
+
 impl Clock {
     /// On the machine's own clock.
     #[expect(clippy::disallowed_methods, reason = "this is the one place that reads it")]

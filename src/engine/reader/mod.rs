@@ -8,7 +8,7 @@ mod watched;
 
 use std::sync::Arc;
 
-pub use wait::{FIRST_LOOK, WaitAnswer};
+pub use wait::{FIRST_LOOK, Resumed, WaitAnswer};
 
 use self::{follow::Followed, forecasts::Forecaster, watched::Watched};
 use super::{

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     engine::{error::EngineError, ports::Mark, shared_fetch::Ticket},
-    model::{ReadStart, Status, Target, Verdict, WaitOptions, earliest},
+    model::{Outcome, ReadStart, Status, Target, Verdict, WaitOptions, earliest},
     policy::TargetPolicy,
     rules::{Input, Record, WaitMemory, WaitState, answer, explain},
 };
@@ -35,6 +35,15 @@ pub struct WaitAnswer {
     pub status: Status,
 }
 
+/// What a caller brings to a wait that takes more than one request.
+#[derive(Clone, Debug, Default)]
+pub struct Resumed {
+    /// As the last answer left it.
+    pub memory: WaitMemory,
+    /// How long the wait has lasted with no answer, and so with no memory of its beginning.
+    pub age: Duration,
+}
+
 impl Reader {
     /// Waits for a target. With a `timeout` of zero it looks once and answers.
     pub async fn wait(
@@ -46,16 +55,16 @@ impl Reader {
         Ok(self.resume_wait(target, options, timeout, None).await?.0)
     }
 
-    /// The same, for a caller that keeps the wait's `memory` and will ask again after a time-out or a break.
+    /// The same, for a caller that keeps the wait's memory and will ask again after a time-out or a break.
     /// It then times out as soon as there is more to remember, so that a break loses nothing.
     pub async fn resume_wait(
         &self,
         target: &Target,
         options: &WaitOptions,
         limit: Duration,
-        memory: Option<WaitMemory>,
+        resumed: Option<Resumed>,
     ) -> Result<(WaitAnswer, WaitMemory), EngineError> {
-        self.wait_within(target, options, limit.max(FIRST_LOOK), limit, memory).await
+        self.wait_within(target, options, limit.max(FIRST_LOOK), limit, resumed).await
     }
 
     /// The same with no time to wait, but with `limit` for the one look.
@@ -66,7 +75,7 @@ impl Reader {
         limit: Duration,
         memory: WaitMemory,
     ) -> Result<(WaitAnswer, WaitMemory), EngineError> {
-        self.wait_within(target, options, limit, Duration::ZERO, Some(memory)).await
+        self.wait_within(target, options, limit, Duration::ZERO, Some(Resumed { memory, age: Duration::ZERO })).await
     }
 
     #[instrument(name = "wait", skip_all, fields(resource = %target))]
@@ -76,8 +85,9 @@ impl Reader {
         options: &WaitOptions,
         first_look: Duration,
         limit: Duration,
-        memory: Option<WaitMemory>,
+        resumed: Option<Resumed>,
     ) -> Result<(WaitAnswer, WaitMemory), EngineError> {
+        let (memory, age) = resumed.map(|Resumed { memory, age }| (memory, age)).unzip();
         let (services, deadline) = (&self.services, Instant::now() + limit);
         let record = Arc::new(Record::new(target.clone(), services.clock().now()));
         if let Some(why) = services.config.why_untracked(target) {
@@ -94,7 +104,7 @@ impl Reader {
             target,
             policy: services.config.policy.for_target(target),
             state: WaitState::new(options.clone(), memory.clone().unwrap_or_default()),
-            arrived: services.clock().mark(),
+            began: services.clock().mark().earlier_by(age.unwrap_or_default()),
             record,
             latest: followed.latest.clone(),
             ticket: followed.reads.ticket(),
@@ -129,7 +139,8 @@ struct Waiter<'a> {
     target: &'a Target,
     policy: &'a TargetPolicy,
     state: WaitState,
-    arrived: Mark,
+    /// As far as this connection can tell.
+    began: Mark,
     record: Arc<Record>,
     latest: watch::Receiver<Option<Arc<Record>>>,
     followed: &'a Followed,
@@ -194,6 +205,8 @@ impl Waiter<'_> {
             if checked.record.revision >= self.record.revision {
                 self.record = checked.record;
             }
+            // The read may know better than the log how the awaited operation ended.
+            self.state.operation.take_if(|known| !self.state.is_fresh && known.outcome == Outcome::Succeeded);
             self.catch_up().await?;
             if self.state.is_fresh || self.record.outage().is_some() || self.looks > PROMPT_REREADS {
                 return Ok(());
@@ -238,7 +251,7 @@ impl Waiter<'_> {
     /// An earlier connection may have dated it by a clock that was ahead, and that Google had not yet checked.
     fn date_its_beginning(&mut self) {
         let began = &mut self.state.memory.began;
-        *began = earliest(*began, Some(self.reader.services.clock().time_of(self.arrived)));
+        *began = earliest(*began, Some(self.reader.services.clock().time_of(self.began)));
     }
 
     /// Takes the awaited operation from the trail, together with a record that knows as much.

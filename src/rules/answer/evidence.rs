@@ -58,12 +58,14 @@ pub(super) fn operation_has_ended(wait: &WaitState, assessment: &Assessment<'_>)
     let is_denied_for_good = matches!((&wait.asked, wait.memory.operation_missing_since), (Some((at, None)), Some(since))
         if at.duration_since(since) >= assessment.policy.quiet);
     let not_found = |summary| Some(Obstacle::Absent(Verdict::NotFound, Some(summary)));
+    // The API may still show it running after the log has said that it ended.
+    let is_open = assessment.facts.operations.open.iter().any(|open| open.operation.id == *id);
     match (wait.operation.as_ref().map(|known| known.outcome), is_denied_for_good) {
         (None, true) => not_found(format!("There is no operation {id} on it")),
         (Some(Outcome::Unknown), _) | (Some(Outcome::Running), true) => {
             not_found(format!("Google no longer knows the operation {id}, and never said how it ended"))
         }
         (None | Some(Outcome::Running), false) => Some(Obstacle::request(None, &format!("{id} to end"))),
-        _ => None,
+        _ => is_open.then(|| Obstacle::request(None, &format!("{id} to end"))),
     }
 }

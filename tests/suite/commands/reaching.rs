@@ -22,7 +22,9 @@ use super::{
 };
 use crate::support::{
     canned::{Answer, Canned},
+    cloud::Cloud,
     process::{Served, eventually},
+    time::mins,
     tokens::{ROBOT, TokenServer, claims},
 };
 
@@ -183,4 +185,35 @@ async fn a_plain_http_server_is_sent_no_google_credential() {
     let front = Canned::start(|_| Answer::Text(403, String::new())).await;
     run(&mut bare(&format!("wait {WEB} --server {}", front.url))).await.is(1, &["https"]);
     assert_eq!(front.asked().iter().map(|asked| asked.header("authorization")).collect::<Vec<_>>(), [""]);
+}
+
+#[tokio::test]
+async fn a_wait_whose_first_requests_fail_says_how_old_it_is() {
+    let (sender, mut requests) = tokio::sync::mpsc::unbounded_channel();
+    let router = Router::new().fallback(async move |uri: Uri, headers: HeaderMap| {
+        sender.send(headers).unwrap();
+        let status = if uri.path() == "/health" { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+        (status, [("x-allclear", "0.2.0")], "{}")
+    });
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let _wait = Running::start(&mut bare(&format!("wait {WEB} --server http://{}", listener.local_addr().unwrap())));
+    let _server = AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future()));
+    let is_aged = |headers: &HeaderMap| headers.get("x-allclear-wait-age").is_some_and(|age| age != "0");
+    let aged = eventually("an age", async || requests.try_recv().ok().filter(is_aged)).await;
+    assert_eq!(aged["x-allclear-wait"], "new");
+}
+
+#[tokio::test]
+async fn a_failure_since_a_wait_began_ends_it_though_no_request_had_been_answered() {
+    let failed_an_hour_ago = |cloud: &Cloud| {
+        cloud.cluster("web").existing().operation("UPDATE_CLUSTER").takes(mins(1)).fails(13, "Internal error.").start()
+    };
+    let (rig, _) = Rig::start(Mode::Server, failed_an_hour_ago).await;
+    let server = rig.server.as_ref().unwrap();
+    rig.swept(WEB, "ready").await;
+    for (age, code) in [("3000", 200), ("3600", 409), ("-1", 400)] {
+        let request = server.http.get(format!("{}/v1/{WEB}/wait?timeout=0s", server.url));
+        let answer = request.header("x-allclear-wait", "new").header("x-allclear-wait-age", age).send();
+        assert_eq!(answer.await.unwrap().status(), code, "{age}");
+    }
 }

@@ -123,3 +123,18 @@ async fn all_output_comes_through_and_a_process_left_behind_holds_nothing_up() {
     let ended = running.end().await;
     assert_eq!((ended.code, ended.stdout.len()), (Some(0), 3_000_000));
 }
+
+#[tokio::test]
+async fn the_tries_outlast_a_restart_of_the_server_between_them() {
+    let (mut rig, _) = Rig::start(Mode::Server, |cloud| cloud.cluster("web").existing()).await;
+    let update =
+        format!(r#"echo trying >&2; read -r answer; [ "$answer" = accept ] || {{ echo '{REFUSAL}'; exit 1; }}"#);
+    let mut pipeline = Running::start(script(&rig, "", &update).stdin(Stdio::piped()));
+    pipeline.says("trying").await;
+    let mut server = rig.server.take().unwrap();
+    server.kill().await;
+    pipeline.child.stdin.as_mut().unwrap().write_all(b"refuse\naccept\n").await.unwrap();
+    pipeline.says("reconnecting").await;
+    rig.serve(&server.address.to_string()).await;
+    pipeline.end().await.is(0, &[]);
+}

@@ -6,7 +6,10 @@ use std::sync::{
 };
 
 use allclear::internal::{
-    engine::{Clock, Config, Engine, Observer, PortError, Ports, Publisher, Store, TrailFilter, WaitAnswer, all_pages},
+    engine::{
+        Clock, Config, Engine, Observer, PortError, Ports, Publisher, Resumed, Store, TrailFilter, WaitAnswer,
+        all_pages,
+    },
     exit_code,
     google::{Credentials, Endpoints, GoogleObserver},
     http::{Access, router},
@@ -211,8 +214,12 @@ impl Stage {
             for _ in 0..timeout.as_secs() {
                 let running = service.running.lock().unwrap().clone();
                 if let Some((server, stop)) = running {
-                    let request =
-                        server.reader.resume_wait(&name, &asked, mins(1).unsigned_abs(), Some(memory.clone()));
+                    let request = server.reader.resume_wait(
+                        &name,
+                        &asked,
+                        mins(1).unsigned_abs(),
+                        Some(Resumed { memory: memory.clone(), ..Resumed::default() }),
+                    );
                     match stop.run_until_cancelled(request).await.map(Result::unwrap) {
                         Some((answer, _)) if answer.verdict != Verdict::TimedOut => return answer,
                         Some((_, remembered)) => memory = remembered,

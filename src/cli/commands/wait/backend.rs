@@ -8,8 +8,8 @@ use tokio::time::Instant;
 use crate::{
     api::{decode_memory, encode_memory},
     cli::{args::source::Source, direct::Direct},
-    client::{Client, ClientError},
-    engine::WaitAnswer,
+    client::{Client, ClientError, WaitSoFar},
+    engine::{Resumed, WaitAnswer},
     model::{Status, Target, Verdict, WaitOptions},
 };
 
@@ -19,9 +19,10 @@ pub enum Backend {
 }
 
 impl Backend {
+    /// A server that is not there now is a mistake to report. One that goes away later is restarting.
     pub async fn open(source: Source, targets: &[Target]) -> Result<Self> {
         Ok(match source {
-            Source::Server(client) => Self::Server(client),
+            Source::Server(client) => client.reach().await.map(|()| Self::Server(client))?,
             Source::Google(policy) => Self::Direct(Direct::following(targets, *policy).await?.into()),
         })
     }
@@ -48,24 +49,24 @@ impl Backend {
         })
     }
 
-    /// A part of one, which goes on from `memory` and keeps that up to date. A server must have been reached.
+    /// A part of one, which goes on from `state` and keeps that up to date.
     pub async fn resume_wait(
         &self,
         target: &Target,
         options: &WaitOptions,
         deadline: Instant,
-        memory: &mut String,
+        state: &mut WaitSoFar,
         on_break: impl Fn(&ClientError),
     ) -> Result<WaitAnswer> {
         let reader = match self {
-            Self::Server(client) => return Ok(client.resume_wait(target, options, deadline, memory, on_break).await?),
+            Self::Server(client) => return Ok(client.resume_wait(target, options, deadline, state, on_break).await?),
             Self::Direct(direct) => &direct.engine.reader,
         };
         loop {
             let left = deadline.saturating_duration_since(Instant::now());
-            let (answer, remembered) =
-                reader.resume_wait(target, options, left, decode_memory(memory.as_bytes())).await?;
-            *memory = encode_memory(&remembered);
+            let resumed = decode_memory(state.memory.as_bytes()).map(|memory| Resumed { memory, age: state.age() });
+            let (answer, remembered) = reader.resume_wait(target, options, left, resumed).await?;
+            state.memory = encode_memory(&remembered);
             // It times out early when there is more to remember.
             if answer.verdict != Verdict::TimedOut || Instant::now() >= deadline {
                 return Ok(answer);

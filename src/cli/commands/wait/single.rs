@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, convert::Infallible, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use jiff::SignedDuration;
 use tokio::time::{Instant, sleep};
 
@@ -25,6 +25,9 @@ use crate::{
     model::{Goal, Target, WaitOptions, parse_duration},
 };
 
+/// However short the time-out, finding the targets gets this long, since it may list whole projects.
+const SHORTEST_LOOKUP: SignedDuration = SignedDuration::from_mins(1);
+
 #[derive(clap::Args)]
 #[command(mut_arg("target", |target| target.required_unless_present("context")))]
 pub struct WaitArgs {
@@ -40,6 +43,13 @@ pub struct WaitArgs {
 
     #[command(flatten)]
     pub(super) source: SourceArgs,
+}
+
+/// Keeps the lookup of a bare name or a selector within the wait's `timeout`.
+pub(super) async fn find_within<T>(timeout: SignedDuration, lookup: impl Future<Output = Result<T>>) -> Result<T> {
+    let limit = timeout.max(SHORTEST_LOOKUP);
+    let late = |_| Err(anyhow!("cannot find what to wait for: the list of targets has not come in {limit:#}"));
+    tokio::time::timeout(limit.unsigned_abs(), lookup).await.unwrap_or_else(late)
 }
 
 /// Waits for one target, as often as it is asked to, within one time-out.
@@ -60,7 +70,7 @@ impl SingleWait {
             checked(target)?;
         }
         let source = args.source.choose()?;
-        let target = name.resolve(&source).await?;
+        let target = find_within(args.timeout, name.resolve(&source)).await?;
         let options = checked(&target)?;
         let backend = Backend::open(source, std::slice::from_ref(&target)).await?;
         Ok(Self { target, options, backend, began, timeout: args.timeout.unsigned_abs() })
@@ -109,6 +119,19 @@ impl SingleWait {
             } else if let Ok(status) = self.backend.status(&self.target).await {
                 tell(News::of(status));
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_lookup_that_hangs_ends_at_the_time_out_but_gets_a_minute() {
+        for (minutes, words) in [(0, "has not come in 1m"), (3, "has not come in 3m")] {
+            let lookup = find_within::<()>(SignedDuration::from_mins(minutes), std::future::pending());
+            assert!(lookup.await.unwrap_err().to_string().ends_with(words));
         }
     }
 }

@@ -109,6 +109,15 @@ fn an_awaited_operation_must_have_ended_and_not_failed() {
 }
 
 #[test]
+fn an_awaited_operation_has_not_ended_while_the_api_shows_it_running() {
+    let mut case = Case::ready_cluster();
+    let mut wait = begun(&case, &WaitOptions { goal: Goal::Operation, operation: Some("a".to_owned()), ..plain() });
+    wait.operation = Some(case.run(update("a", 1).done(2)).read(3, cluster(), [update("a", 1)]).row("a").clone());
+    assert_eq!(judge(&case, &wait).0, None);
+    assert_eq!(judge(case.read(13, cluster(), [update("a", 1).done(2)]), &wait).0, Some(Done));
+}
+
+#[test]
 fn no_answer_about_the_awaited_operation_is_dropped() {
     let failure = |denied| Err(ReadFailure { denied, message: "no".to_owned() });
     for (answers, expected) in [

@@ -12,7 +12,10 @@ use anyhow::Result;
 use tokio::time::Instant;
 
 use self::{board::Board, conclusion::FleetAnswer, quorum::Quorum, rounds::Rounds};
-use super::{backend::Backend, single::WaitArgs};
+use super::{
+    backend::Backend,
+    single::{WaitArgs, find_within},
+};
 use crate::{
     cli::{
         args::{
@@ -79,16 +82,13 @@ pub async fn run(wait: WaitArgs, fleet: FleetArgs, format: Format) -> Result<Exi
     if options.operation.is_some() && !fleet.more.is_empty() {
         return Err(usage("--operation belongs to one target, and several were named"));
     }
-    let (targets, source) = fleet.choose(&naming, &options, source).await?;
+    let (targets, source) = find_within(timeout, fleet.choose(&naming, &options, source)).await?;
     for target in &targets {
         options.clone().checked(target.kind(), true).map_err(|why| usage(format!("{target}: {why}")))?;
     }
     let needed = fleet.min_ready.unwrap_or(Quorum::ALL).of(targets.len()).map_err(usage)?;
 
     allow_many_connections();
-    if let Source::Server(client) = &source {
-        client.reach().await?;
-    }
     let backend = Backend::open(source, &targets).await?;
     let (board, deadline) = (Board::new(&targets, &options, needed, began), began + timeout.unsigned_abs());
     let rounds = Rounds { backend, board, targets: &targets, options: &options, needed, began, deadline };

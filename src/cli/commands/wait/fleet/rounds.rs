@@ -14,11 +14,11 @@ use super::{
     tally::{Ask, Tally},
 };
 use crate::{
-    api::NEW_WAIT,
     cli::commands::wait::{backend::Backend, news::News, screen::poll_pause},
-    client::ClientError,
+    client::{ClientError, WaitSoFar},
     engine::{FIRST_LOOK, WaitAnswer},
     model::{Target, Verdict, WaitOptions},
+    rules::LOOK_LIMIT,
 };
 
 /// Progress costs a server at most one request in this long, however large the fleet.
@@ -30,7 +30,7 @@ const SHORTEST_REVISIT: Duration = Duration::from_secs(2);
 const LONGEST_REVISIT: Duration = Duration::from_secs(60);
 
 /// For a look whose read outlasts [`FIRST_LOOK`], as the lists of a large project can.
-const SLOW_LOOK: Duration = Duration::from_secs(60);
+const SLOW_LOOK: Duration = LOOK_LIMIT.unsigned_abs();
 
 /// The waits of one fleet.
 pub struct Rounds<'a> {
@@ -56,7 +56,7 @@ impl Rounds<'_> {
 
     async fn count(&self) -> Result<(Verdict, Vec<WaitAnswer>)> {
         // Each target's wait goes on from where it was, so that a namesake, or a failure between two asks, is not missed.
-        let memories: Vec<_> = self.targets.iter().map(|_| Mutex::new(NEW_WAIT.to_owned())).collect();
+        let memories: Vec<_> = self.targets.iter().map(|_| Mutex::new(WaitSoFar::begin())).collect();
         let (mut tally, mut answers) = (Tally::new(memories.len(), self.needed), vec![None; memories.len()]);
         let start = |(index, ask): (usize, Ask)| self.ask(index, &memories[index], ask, self.deadline);
         let mut asked: FuturesUnordered<_> = (0..memories.len()).map(|index| start((index, Ask::Look))).collect();
@@ -105,7 +105,7 @@ impl Rounds<'_> {
     async fn ask(
         &self,
         index: usize,
-        memory: &Mutex<String>,
+        memory: &Mutex<WaitSoFar>,
         ask: Ask,
         deadline: Instant,
     ) -> (usize, Result<WaitAnswer>) {
@@ -122,7 +122,7 @@ impl Rounds<'_> {
     }
 
     /// Reads the target and answers. A read that was too slow gets longer, as far as `deadline` allows.
-    async fn look(&self, target: &Target, memory: &mut String, deadline: Instant) -> Result<WaitAnswer> {
+    async fn look(&self, target: &Target, memory: &mut WaitSoFar, deadline: Instant) -> Result<WaitAnswer> {
         let mut wait_until = async |end| self.backend.resume_wait(target, self.options, end, memory, |_| ()).await;
         let began = Instant::now();
         let answer = wait_until(began).await?;
