@@ -3,7 +3,7 @@
 use std::{convert::Infallible, time::Duration};
 
 use anyhow::Result;
-use futures::{StreamExt, stream, stream::FuturesUnordered};
+use futures::{FutureExt, StreamExt, stream, stream::FuturesUnordered};
 use tokio::{
     sync::Mutex,
     time::{Instant, sleep, sleep_until},
@@ -58,7 +58,10 @@ impl Rounds<'_> {
         // Each target's wait goes on from where it was, so that a namesake, or a failure between two asks, is not missed.
         let memories: Vec<_> = self.targets.iter().map(|_| Mutex::new(WaitSoFar::begin())).collect();
         let (mut tally, mut answers) = (Tally::new(memories.len(), self.needed), vec![None; memories.len()]);
-        let start = |(index, ask): (usize, Ask)| self.ask(index, &memories[index], ask, self.deadline);
+        let start = |(index, ask): (usize, Ask)| {
+            let slow_from = Instant::now() + FIRST_LOOK;
+            self.ask(index, &memories[index], ask, self.deadline).map(move |answered| (answered, slow_from))
+        };
         let mut asked: FuturesUnordered<_> = (0..memories.len()).map(|index| start((index, Ask::Look))).collect();
         let mut revisit_at = self.next_revisit();
         while tally.verdict().is_none() {
@@ -73,17 +76,21 @@ impl Rounds<'_> {
                     continue;
                 }
             };
-            match next {
-                Some((index, Ok(answer))) if self.has_time() => {
-                    tally.take(index, answers[index].insert(answer).verdict)
+            let Some(((index, answer), slow_from)) = next else { break };
+            match answer {
+                Ok(answer) if self.has_time() => {
+                    let (verdict, sequence) = (answer.verdict, answer.status.state.sequence);
+                    let before = answers[index].replace(answer).map(|before: WaitAnswer| before.status.state.sequence);
+                    if Instant::now() >= slow_from && before != Some(sequence) {
+                        tally.take_afresh(index, verdict);
+                    } else {
+                        tally.take(index, verdict);
+                    }
                 }
-                Some((index, Ok(answer))) => tally.take_last(index, answers[index].insert(answer).verdict),
+                Ok(answer) => tally.take_last(index, answers[index].insert(answer).verdict),
                 // A look is one request. The wait that follows outlasts a restart of the server.
-                Some((index, Err(error))) if is_passing(&error) && self.has_time() => {
-                    tally.take(index, Verdict::TimedOut)
-                }
-                Some((_, Err(error))) => return Err(error),
-                None => break,
+                Err(error) if is_passing(&error) && self.has_time() => tally.take(index, Verdict::TimedOut),
+                Err(error) => return Err(error),
             }
         }
         drop(asked);

@@ -50,6 +50,12 @@ impl Tally {
         };
     }
 
+    /// For a look that may have sat out new work on its target. The others were read long before, so it confirms nothing.
+    pub fn take_afresh(&mut self, index: usize, verdict: Verdict) {
+        self.votes[index] = Vote::Asked;
+        self.take(index, verdict);
+    }
+
     /// For an answer that came when the wait was over, so that none can be newer.
     pub fn take_last(&mut self, index: usize, verdict: Verdict) {
         self.votes[index] = Vote::Confirmed(verdict);
@@ -123,6 +129,14 @@ mod tests {
         answers.iter().enumerate().for_each(|(index, verdict)| tally.take(index, *verdict));
         let asks = tally.next();
         (tally, asks)
+    }
+
+    #[test]
+    fn a_look_that_sat_out_new_work_begins_another_round() {
+        let (mut tally, _) = after(&[Done, Done], 2);
+        tally.take(0, Done);
+        tally.take_afresh(1, Done);
+        assert_eq!((tally.verdict(), tally.next()), (None, vec![(0, Look), (1, Look)]));
     }
 
     #[test]
