@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     engine::{error::EngineError, ports::Mark, shared_fetch::Ticket},
-    model::{Outcome, ReadStart, Status, Target, Verdict, WaitOptions, earliest},
+    model::{ReadStart, Status, Target, Verdict, WaitOptions, earliest},
     policy::TargetPolicy,
     rules::{Input, Record, WaitMemory, WaitState, answer, explain},
 };
@@ -205,8 +205,6 @@ impl Waiter<'_> {
             if checked.record.revision >= self.record.revision {
                 self.record = checked.record;
             }
-            // The read may know better than the log how the awaited operation ended.
-            self.state.operation.take_if(|known| !self.state.is_fresh && known.outcome == Outcome::Succeeded);
             self.catch_up().await?;
             if self.state.is_fresh || self.record.outage().is_some() || self.looks > PROMPT_REREADS {
                 return Ok(());

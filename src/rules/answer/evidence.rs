@@ -46,9 +46,13 @@ fn outage(
     Obstacle::Waiting(Waiting::new(Condition::Read, None, format!("Google's API to answer ({failure})")))
 }
 
-pub(super) fn operation_has_not_failed(wait: &WaitState, _: &Assessment<'_>) -> Option<Obstacle> {
-    let failure =
-        wait.operation.as_ref().filter(|known| matches!(known.outcome, Outcome::Failed | Outcome::Rejected))?;
+pub(super) fn operation_has_not_failed(wait: &WaitState, assessment: &Assessment<'_>) -> Option<Obstacle> {
+    let known = wait.operation.as_ref()?;
+    let failure = match known.outcome {
+        Outcome::Failed | Outcome::Rejected => known,
+        // A read may since have found a failure where the log had none.
+        _ => assessment.facts.operations.known_failures().find(|failure| failure.id == known.id)?,
+    };
     Some(Obstacle::Own(Verdict::Stuck, failure_problem(failure)))
 }
 

@@ -70,9 +70,9 @@ pub struct Operations {
 pub struct AutoProvisioning {
     /// When each open operation was last known to run, by id.
     pub open: BTreeMap<String, Timestamp>,
-    /// The id of one that the last read found running past its deadline.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub overdue: Option<String>,
+    /// The ids of those that the last read found running past their deadlines.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overdue: Vec<String>,
     pub last_end: Option<Timestamp>,
     /// The latest failure, unless a pool has been created since.
     pub failure: Option<Box<Operation>>,
@@ -269,9 +269,14 @@ impl Operations {
 
     /// Like `last_success`, among the subjects that count.
     pub fn last_success_among(&self, counts: impl Fn(Option<&str>) -> bool) -> Option<(Timestamp, Timestamp)> {
-        let starts =
-            self.success_starts.iter().filter(|(subject, _)| counts(Some(subject.as_str()).filter(|s| !s.is_empty())));
-        starts.filter_map(|(subject, started)| Some((*started, *self.successes.get(subject)?))).max()
+        let counted =
+            self.successes.iter().filter(|(subject, _)| counts(Some(subject.as_str()).filter(|s| !s.is_empty())));
+        let spans = counted.filter_map(|(subject, ended)| {
+            // An earlier release keeps only the start of the very last.
+            let last = self.last_success.filter(|(_, last_ended)| last_ended == ended).map(|(started, _)| started);
+            Some((self.success_starts.get(subject).copied().max(last)?, *ended))
+        });
+        spans.max()
     }
 
     /// Whether an operation has succeeded since `failure`: on the same subject, if that was a create.

@@ -135,7 +135,7 @@ impl Change<'_> {
             Resource::Cluster(cluster) => &cluster.pools[..],
             _ => &[],
         };
-        let (mut is_auto_provisioning, mut overdue) = (false, None);
+        let (mut is_auto_provisioning, mut overdue) = (false, Vec::new());
         operations.sort_by_key(|observed| observed.row.operation.time());
         let earlier_failures = self.failures_in_hindsight(&operations, pools, at);
         for ObservedOperation { mut row, progress } in operations {
@@ -150,7 +150,7 @@ impl Change<'_> {
             if let Some(row) = self.trail.get(&id).filter(|row| self.is_auto_provisioning(row, pools)) {
                 let deadline = started + self.cx.policy.deadline.for_operation(row.operation.kind.as_deref());
                 is_auto_provisioning |= ended.is_none_or(|ended| ended >= at) && at < deadline;
-                overdue = overdue.or((row.operation.outcome == Outcome::Running && at >= deadline).then_some(id));
+                overdue.extend((row.operation.outcome == Outcome::Running && at >= deadline).then_some(id));
                 continue;
             }
             // Even if the row is old news: no listed end may fall inside the window of a ready.
@@ -163,6 +163,7 @@ impl Change<'_> {
         }
         let auto_provisioning = &mut self.facts.operations.auto_provisioning;
         auto_provisioning.open.retain(|_, known_to_run| *known_to_run >= at);
+        overdue.retain(|id| auto_provisioning.open.contains_key(id));
         auto_provisioning.overdue = overdue;
         for failure in earlier_failures {
             if failure.ended > Some(at - self.cx.policy.quiet) || !self.facts.operations.has_success_after(&failure) {

@@ -1,6 +1,6 @@
 //! GKE's own pools never hold back ready, since it tries elsewhere by itself.
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use super::failed::failure_problem;
 use crate::{
@@ -32,18 +32,21 @@ pub fn is_at_rest(case @ Case { facts, policy, now }: Case<'_>) -> Vec<Finding> 
 fn open(Case { facts, policy, now }: Case<'_>, waiting: Finding) -> Vec<Finding> {
     let activity = &facts.operations.auto_provisioning;
     let allowed = policy.deadline.for_operation(Some("CREATE_NODE_POOL"));
-    let (overdue, waiting) = match (facts.evidence, activity.open.iter().min_by_key(|(_, reported)| **reported)) {
-        (Evidence::EventsAlone, Some((id, reported))) if *reported + allowed <= now => (Some(id), waiting),
-        (Evidence::EventsAlone, Some((_, reported))) => (None, waiting.until(*reported + allowed)),
-        _ => (activity.overdue.as_ref().filter(|id| activity.open.contains_key(*id)), waiting),
+    let is_overdue = |(id, reported): &(&String, &Timestamp)| match facts.evidence {
+        Evidence::Api => activity.overdue.contains(id),
+        Evidence::EventsAlone => **reported + allowed <= now,
     };
-    let problem = overdue.map(|id| {
+    // With an API to read, it is polled.
+    let deadlines = activity.open.values().map(|reported| *reported + allowed).filter(|deadline| *deadline > now);
+    let deadline = deadlines.min().filter(|_| facts.evidence == Evidence::EventsAlone);
+    let waiting = deadline.into_iter().fold(waiting, Finding::until);
+    let problems = activity.open.iter().filter(is_overdue).map(|(id, _)| {
         let what = "Node auto-provisioning has run past its deadline";
         let problem = Problem::caused_by(Cause::Unknown, Reason::OperationOverdue, None, what, "").of_operation(id);
         let finding = Finding::ongoing_problem(Condition::Operation, problem);
         finding.blocking(Goal::Idle).withdrawing_ready(false).shown(Shown::Never)
     });
-    problem.into_iter().chain([waiting]).collect()
+    problems.chain([waiting]).collect()
 }
 
 pub fn has_not_failed(Case { facts, now, .. }: Case<'_>) -> Vec<Finding> {

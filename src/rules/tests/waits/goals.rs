@@ -266,12 +266,25 @@ fn a_success_out_of_scope_is_no_repair() {
 }
 
 #[test]
+fn a_repair_in_scope_counts_though_an_earlier_release_has_written_the_record() {
+    let broken = || with_batch(pool("web", "ERROR"));
+    let mut case = Case::ready_cluster();
+    case.read(10, broken(), []).read(100, broken(), [update("a", 80).on("web").done(90)]);
+    let mut stored = serde_json::json!(case.record);
+    stored["facts"]["operations"].as_object_mut().unwrap().remove("success_starts").unwrap();
+    case.record = serde_json::from_value(stored).unwrap();
+    assert_eq!(verdict(&case, &only("web")), None);
+}
+
+#[test]
 fn an_awaited_operation_that_is_overdue_ends_the_wait_whatever_its_goal_and_scope() {
     let upgrade = op("a", "UPGRADE_NODES", 10).on("batch");
+    let another =
+        Op(Operation { id: "earlier".to_owned(), started: Some(t(5)), ..auto_provisioning().0 }, Progress::default());
     for hung in [upgrade, auto_provisioning()] {
         let mut case = Case::ready_cluster();
         for (at, expected) in [(20, None), (20_000, Some(Stuck))] {
-            case.read(at, with_batch(pool("batch", "RUNNING")), [hung.clone()]);
+            case.read(at, with_batch(pool("batch", "RUNNING")), [another.clone(), hung.clone()]);
             for options in [goal(Goal::Usable), goal(Goal::Operation), only("main")] {
                 assert_eq!(verdict(&case, &WaitOptions { operation: Some("a".to_owned()), ..options }), expected);
             }

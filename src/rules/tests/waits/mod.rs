@@ -109,12 +109,14 @@ fn an_awaited_operation_must_have_ended_and_not_failed() {
 }
 
 #[test]
-fn an_awaited_operation_has_not_ended_while_the_api_shows_it_running() {
-    let mut case = Case::ready_cluster();
-    let mut wait = begun(&case, &WaitOptions { goal: Goal::Operation, operation: Some("a".to_owned()), ..plain() });
-    wait.operation = Some(case.run(update("a", 1).done(2)).read(3, cluster(), [update("a", 1)]).row("a").clone());
-    assert_eq!(judge(&case, &wait).0, None);
-    assert_eq!(judge(case.read(13, cluster(), [update("a", 1).done(2)]), &wait).0, Some(Done));
+fn the_api_overrules_the_log_on_whether_and_how_the_awaited_operation_ended() {
+    for (ending, expected) in [(update("a", 1).done(2), Done), (update("a", 1).failed(12, ""), Stuck)] {
+        let mut case = Case::ready_cluster();
+        let mut wait = begun(&case, &WaitOptions { goal: Goal::Operation, operation: Some("a".to_owned()), ..plain() });
+        wait.operation = Some(case.run(update("a", 1).done(2)).read(3, cluster(), [update("a", 1)]).row("a").clone());
+        assert_eq!(judge(&case, &wait).0, None);
+        assert_eq!(judge(case.read(13, cluster(), [ending]), &wait).0, Some(expected));
+    }
 }
 
 #[test]
