@@ -15,7 +15,7 @@ pub use protocol::{
     NEW_WAIT, NO_SUCH_ROUTE, VERDICTS, VERSION_HEADER, WAIT_AGE_HEADER, WAIT_HEADER, answer_to, decode_memory,
     encode_memory, verdict_of,
 };
-pub use queries::{LONGEST_WAIT, PageQuery, TargetsQuery, WaitQuery};
+pub use queries::{LONGEST_HOLD, PageQuery, TargetsQuery, WaitQuery};
 pub use query_string::Query;
 pub use stored_waits::{CallbackBody, WaitAccepted, WaitRequest, WaitView};
 pub use trail_queries::{ReportQuery, SearchQuery, TrailQuery};

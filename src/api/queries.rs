@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Cloud Run cuts a request at an hour. A longer `timeout` is cut to this, and the client asks again.
-pub const LONGEST_WAIT: Duration = Duration::from_mins(55);
+pub const LONGEST_HOLD: Duration = Duration::from_mins(55);
 const DEFAULT_WAIT: Duration = Duration::from_mins(25);
 const DEFAULT_PAGE_SIZE: usize = 100;
 
@@ -69,7 +69,7 @@ impl Query for TargetsQuery {}
 impl WaitQuery {
     /// How long the request is held.
     pub fn hold(&self) -> Duration {
-        self.timeout.unwrap_or(DEFAULT_WAIT).min(LONGEST_WAIT)
+        self.timeout.unwrap_or(DEFAULT_WAIT).min(LONGEST_HOLD)
     }
 }
 

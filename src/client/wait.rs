@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{Client, ClientError};
 use crate::{
-    api::{LONGEST_WAIT, NEW_WAIT, Query, WAIT_AGE_HEADER, WAIT_HEADER, WaitQuery, verdict_of},
+    api::{LONGEST_HOLD, NEW_WAIT, Query, WAIT_AGE_HEADER, WAIT_HEADER, WaitQuery, verdict_of},
     engine::WaitAnswer,
     model::{Target, Verdict, WaitOptions},
 };
@@ -70,7 +70,7 @@ impl Client {
             let mut pauses = PAUSES.build();
             loop {
                 let (began, is_last) = (Instant::now(), left().is_zero());
-                let hold = left().min(LONGEST_WAIT);
+                let hold = left().min(LONGEST_HOLD);
                 match self.wait_once(target, options, state, hold).await {
                     // Early, because there is more to remember or one request cannot last as long as the whole wait.
                     Ok(answer) if answer.verdict == Verdict::TimedOut && !left().is_zero() => {}

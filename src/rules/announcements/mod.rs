@@ -1,12 +1,12 @@
 //! From findings to a phase and notices, by comparing them with what was last said.
 
 mod announced;
-mod presentation;
+mod shown_findings;
 
 use jiff::Timestamp;
 
 pub(super) use self::announced::Announced;
-use self::presentation::{Lists, is_consequence, present};
+use self::shown_findings::{Lists, is_consequence, present};
 use super::{assess::Assessment, facts::Facts};
 use crate::{
     model::{Event, Notice, Phase, Problem, State, Trigger},
