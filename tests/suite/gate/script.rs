@@ -162,14 +162,15 @@ async fn text_from_google_stays_text() {
 /// One answer of the wait route: its code, its `x-allclear-wait` header and its status's summary.
 type WaitAnswer = (u16, Option<&'static str>, &'static str);
 
-/// Runs the gate against these answers. Returns what it printed, and each wait's `x-allclear-wait` header and query.
-async fn against(code: i32, answers: &[WaitAnswer]) -> (String, Vec<(String, String)>) {
+/// Runs the gate against these answers. Returns what it printed, and each wait's `x-allclear-wait` header, query and age.
+async fn against(code: i32, answers: &[WaitAnswer]) -> (String, Vec<(String, String, u32)>) {
     let answers = Arc::new(Mutex::new(answers.iter().copied().collect::<VecDeque<_>>()));
     let asked = Arc::new(Mutex::new(Vec::new()));
     let log = asked.clone();
     let wait = async move |request: Request| {
         let state = request.headers()["x-allclear-wait"].to_str().unwrap().to_owned();
-        log.lock().unwrap().push((state, request.uri().query().unwrap().to_owned()));
+        let age = request.headers()["x-allclear-wait-age"].to_str().unwrap().parse().unwrap();
+        log.lock().unwrap().push((state, request.uri().query().unwrap().to_owned(), age));
         let (code, state, summary) = answers.lock().unwrap().pop_front().unwrap();
         let headers = AppendHeaders(state.map(|state| ("x-allclear-wait", state)).into_iter().chain(OURS));
         (StatusCode::from_u16(code).unwrap(), headers, Json(json!({"phase": "busy", "summary": summary})))
@@ -188,9 +189,16 @@ async fn it_sends_back_the_newest_state_of_its_wait_on_every_request() {
     let answers = [(408, Some("a+/=:1"), "early"), (503, None, ""), (408, Some("b"), "2 of 3 nodes"), (200, None, "")];
     let (printed, asked) = against(0, &answers).await;
 
-    assert_eq!(asked.iter().map(|(state, _)| state).collect::<Vec<_>>(), ["new", "a+/=:1", "a+/=:1", "b"]);
-    assert!(asked[1..].iter().all(|(_, query)| query == "for=ready&timeout=60s"), "{asked:?}");
+    assert_eq!(asked.iter().map(|(state, ..)| state).collect::<Vec<_>>(), ["new", "a+/=:1", "a+/=:1", "b"]);
+    assert!(asked[1..].iter().all(|(_, query, _)| query == "for=ready&timeout=60s"), "{asked:?}");
     assert_says(&printed, "Still waiting: 2 of 3 nodes");
+}
+
+#[tokio::test]
+#[ignore = "needs curl; run scripts/test-all"]
+async fn it_says_how_old_its_wait_is_until_a_server_has_named_it() {
+    let (_, asked) = against(0, &[(503, None, ""), (408, Some("a"), "early"), (200, None, "")]).await;
+    assert!(asked[1].2 > 0 && asked[2].2 == 0, "{asked:?}");
 }
 
 #[tokio::test]
