@@ -16,6 +16,7 @@ use tokio::{
 use crate::support::cloud::{Cloud, Cluster, Entry, Envelope};
 
 pub const CONNECTIONS: usize = 64;
+const TAKEN: &[u8] = b"HTTP/1.1 204";
 
 /// The bytes of a `POST /`.
 pub struct Request(Vec<u8>);
@@ -62,12 +63,18 @@ pub async fn send<'a>(address: SocketAddr, requests: impl IntoIterator<Item = &'
         let (mut stream, mut answer) = (TcpStream::connect(address).await.unwrap(), Vec::with_capacity(1024));
         stream.set_nodelay(true).unwrap();
         for Request(bytes) in std::iter::once(first).chain(std::iter::from_fn(next)) {
-            stream.write_all(bytes).await.unwrap();
-            answer.clear();
-            while !answer.ends_with(b"\r\n\r\n") {
-                let is_open = stream.read_buf(&mut answer).await.unwrap() > 0;
-                assert!(is_open && answer.starts_with(b"HTTP/1.1 204"), "{}", String::from_utf8_lossy(&answer));
+            // The Firestore emulator may fail a commit just after a watch has ended. Eventarc would deliver again.
+            for _ in 0..2 {
+                stream.write_all(bytes).await.unwrap();
+                answer.clear();
+                while !answer.ends_with(if answer.starts_with(TAKEN) { b"\r\n\r\n" } else { b"}" }) {
+                    assert!(stream.read_buf(&mut answer).await.unwrap() > 0, "{}", String::from_utf8_lossy(&answer));
+                }
+                if answer.starts_with(TAKEN) || !String::from_utf8_lossy(&answer).contains("call already cancelled") {
+                    break;
+                }
             }
+            assert!(answer.starts_with(TAKEN), "{}", String::from_utf8_lossy(&answer));
         }
     };
     join_all((0..CONNECTIONS).map(connection)).await;
