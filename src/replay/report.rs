@@ -7,15 +7,16 @@ use std::{
 };
 
 use jiff::{SignedDuration, Timestamp};
+use rayon::prelude::*;
 
 use super::{
     fit::{FOLLOW_UP, Fit, Spread},
-    logs::Logs,
+    logs::{Logs, Report},
     tally::Tally,
     timeline::{Moment, Timeline},
 };
 use crate::{
-    model::{Event, Notice, Operation, Outcome, printable, show_duration},
+    model::{Event, Notice, Operation, Outcome, Target, printable, show_duration},
     policy::Policy,
 };
 
@@ -45,24 +46,14 @@ pub fn write_report(logs: &Logs, policy: &Policy, out: &mut impl Write) -> io::R
         return writeln!(out, "These logs hold no operation on a cluster or a managed instance group.");
     };
     let (mut events, mut ready_for) = (Vec::new(), Vec::new());
-    for (target, reports) in &logs.reports {
-        writeln!(out, "{target}")?;
-        let mut ready_since = None;
-        for moment in Timeline::new(target, reports, policy.for_target(target)) {
-            let (time, line) = match &moment {
-                Moment::Operation(time, operation) => (*time, operation_line(operation)),
-                Moment::Notice(notice) => {
-                    events.push(notice.event);
-                    match notice.event {
-                        Event::Ready => ready_since = Some(notice.state.time),
-                        _ => ready_for.extend(ready_since.take().map(|since| notice.state.time.duration_since(since))),
-                    }
-                    (notice.state.time, notice_line(notice, last))
-                }
-            };
-            writeln!(out, "  {}  {}", clock(time), printable(&line))?;
+    // Targets share nothing, so a few are played side by side.
+    for targets in Vec::from_iter(&logs.reports).chunks(4 * rayon::current_num_threads()) {
+        let play = |&(target, reports): &(&Target, &Vec<Report>)| Played::of(target, reports, policy, last);
+        for played in targets.par_iter().map(play).collect::<Vec<_>>() {
+            writeln!(out, "{}", played.text)?;
+            events.extend(played.events);
+            ready_for.extend(played.ready_for);
         }
-        writeln!(out)?;
     }
     let count = |event| events.iter().filter(|sent| **sent == event).count();
     let [busy, ready, stuck, deleted] = [Event::Busy, Event::Ready, Event::Stuck, Event::Deleted].map(count);
@@ -81,6 +72,36 @@ pub fn write_report(logs: &Logs, policy: &Policy, out: &mut impl Write) -> io::R
         write_spreads("Successful operations", fit.durations.iter().map(|(kind, spread)| (&**kind, spread)), out)?;
     }
     write!(out, "\n# A policy that fits these logs. Save it, and give it to --policy.\n{}", fit.policy())
+}
+
+/// One target's timeline.
+struct Played {
+    text: String,
+    events: Vec<Event>,
+    /// How long each ready lasted that was withdrawn.
+    ready_for: Vec<SignedDuration>,
+}
+
+impl Played {
+    fn of(target: &Target, reports: &[Report], policy: &Policy, end_of_logs: Timestamp) -> Self {
+        let (mut text, mut events, mut ready_for) = (format!("{target}\n"), Vec::new(), Vec::new());
+        let mut ready_since = None;
+        for moment in Timeline::new(target, reports, policy.for_target(target)) {
+            let (time, line) = match &moment {
+                Moment::Operation(time, operation) => (*time, operation_line(operation)),
+                Moment::Notice(notice) => {
+                    events.push(notice.event);
+                    match notice.event {
+                        Event::Ready => ready_since = Some(notice.state.time),
+                        _ => ready_for.extend(ready_since.take().map(|since| notice.state.time.duration_since(since))),
+                    }
+                    (notice.state.time, notice_line(notice, end_of_logs))
+                }
+            };
+            text += &format!("  {}  {}\n", clock(time), printable(&line));
+        }
+        Self { text, events, ready_for }
+    }
 }
 
 /// Writes how many entries were read, and how many were skipped for each reason. `done` says what became of the rest.

@@ -53,9 +53,10 @@ pub fn read_array(text: &mut Text, emit: &mut Emit) -> Result<(), ExportError> {
 }
 
 fn read_entry(text: &mut Text, emit: &mut Emit) -> Result<(), ExportError> {
-    let (line, json) = (text.line, take_value(text)?.to_vec());
+    let line = text.line;
+    emit(line, take_value(text)?)?;
     text.expect_entry(text.line);
-    emit(line, json)
+    Ok(())
 }
 
 /// Lets the parser find where a value ends. It is several times faster on a slice than on a reader.

@@ -1,6 +1,6 @@
 //! An export as a stream of readings. One thread finds the entries, and others interpret them in batches.
 
-use std::{io::Read, num::NonZero, sync::mpsc, thread};
+use std::{io::Read, sync::mpsc, thread};
 
 use super::{
     error::ExportError,
@@ -14,9 +14,9 @@ use crate::intake::{
     reading::{Reading, reading},
 };
 
-/// More would only queue for the file.
-const THREAD_LIMIT: usize = 8;
-const BATCH_BYTES: usize = 256 * 1024;
+/// How many batches are interpreted at a time. More would only queue for the file.
+const BATCH_LIMIT: usize = 8;
+const BATCH_BYTES: usize = 96 * 1024;
 
 /// Hands each entry's line and reading to `each`, in the file's order, until either fails. Compression, encoding and
 /// format are recognised by content. Memory does not grow with the file.
@@ -26,38 +26,54 @@ pub fn read_export<E: From<ExportError>>(
     mut each: impl FnMut(usize, Reading) -> Result<(), E>,
 ) -> Result<(), E> {
     thread::scope(|scope| {
-        let threads = thread::available_parallelism().map_or(1, NonZero::get).min(THREAD_LIMIT);
-        let (sender, batches) = mpsc::sync_channel(threads);
+        let (sender, batches) = mpsc::sync_channel(rayon::current_num_threads().min(BATCH_LIMIT));
         let finder = scope.spawn(move || {
-            let send = |batch: Vec<(usize, Vec<u8>)>| {
-                let readings = batch.into_iter().map(move |(line, json)| read_one(line, &json, detail));
-                sender.send(scope.spawn(move || readings.collect::<Vec<_>>())).is_ok()
+            let send = |batch: Batch| {
+                let (interpreted, readings) = mpsc::sync_channel(1);
+                rayon::spawn(move || drop(interpreted.send(batch.interpret(detail))));
+                sender.send(readings).is_ok()
             };
-            let (mut batch, mut bytes) = (Vec::new(), 0);
+            let mut batch = Batch::new();
             let found = find_entries(&mut Text::new(file), &mut |line, json| {
-                bytes += json.len();
-                batch.push((line, json));
-                if bytes >= BATCH_BYTES {
-                    bytes = 0;
-                    if !send(std::mem::take(&mut batch)) {
-                        return Err(ExportError::new(line, "the rest is not wanted"));
-                    }
+                batch.json.extend_from_slice(json);
+                batch.entries.push((line, json.len()));
+                if batch.json.len() >= BATCH_BYTES && !send(std::mem::replace(&mut batch, Batch::new())) {
+                    return Err(ExportError::new(line, "the rest is not wanted"));
                 }
                 Ok(())
             });
             send(batch);
             found
         });
-        for read in batches.into_iter().flat_map(joined) {
+        for read in batches.into_iter().flatten().flatten() {
             let (line, reading) = read?;
             each(line, reading)?;
         }
-        Ok(joined(finder)?)
+        Ok(finder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
     })
 }
 
-fn joined<T>(thread: thread::ScopedJoinHandle<T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+/// Entries in one buffer, since one each would be freed by another thread than made it, which is slow.
+struct Batch {
+    json: Vec<u8>,
+    /// The line and the length of each.
+    entries: Vec<(usize, usize)>,
+}
+
+impl Batch {
+    fn new() -> Self {
+        Self { json: Vec::with_capacity(BATCH_BYTES + BATCH_BYTES / 4), entries: Vec::new() }
+    }
+
+    fn interpret(&self, detail: Detail) -> Vec<Result<(usize, Reading), ExportError>> {
+        let mut rest = &self.json[..];
+        let read = |&(line, length): &(usize, usize)| {
+            let json;
+            (json, rest) = rest.split_at(length);
+            read_one(line, json, detail)
+        };
+        self.entries.iter().map(read).collect()
+    }
 }
 
 fn find_entries(text: &mut Text, emit: &mut Emit) -> Result<(), ExportError> {

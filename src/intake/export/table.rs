@@ -55,7 +55,7 @@ pub fn read(text: &mut Text, delimiter: u8, emit: &mut Emit) -> Result<(), Expor
             reader.get_mut().expect_entry(line + 1);
             let entry = entry(&columns, &row);
             check_marks(&entry).map_err(|problem| ExportError::new(line, problem))?;
-            emit(line, entry.to_string().into_bytes())?;
+            emit(line, entry.to_string().as_bytes())?;
         }
     }
 }

@@ -16,7 +16,7 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 type Source<'a> = Box<dyn Read + 'a>;
 
 /// Takes an entry's line and its JSON.
-pub type Emit<'a> = dyn FnMut(usize, Vec<u8>) -> Result<(), ExportError> + 'a;
+pub type Emit<'a> = dyn FnMut(usize, &[u8]) -> Result<(), ExportError> + 'a;
 
 /// A place in a file's text. The text seems to end at a fault or at the limit, and [`Self::fault`] then says which.
 pub struct Text<'a> {

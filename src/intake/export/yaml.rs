@@ -57,7 +57,7 @@ pub fn read(text: &mut Text, emit: &mut Emit) -> Result<(), ExportError> {
             }
             let next_line = text.borrow().line;
             text.borrow_mut().expect_entry(next_line);
-            emit(line, entry.to_string().into_bytes())?;
+            emit(line, entry.to_string().as_bytes())?;
         }
     }
     Ok(())
