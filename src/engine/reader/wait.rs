@@ -1,6 +1,6 @@
 //! Gathering evidence for one wait until the rules give it a verdict.
 
-use std::{sync::Arc, time::Duration};
+use std::{slice, sync::Arc, time::Duration};
 
 use tokio::{
     sync::watch,
@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     engine::{error::EngineError, ports::Mark, shared_fetch::Ticket},
-    model::{ReadStart, Status, Target, Verdict, WaitOptions, earliest},
+    model::{Outcome, ReadStart, Source, Status, Target, TrailRow, Verdict, WaitOptions, earliest},
     policy::TargetPolicy,
     rules::{Input, Record, WaitMemory, WaitState, answer, explain},
 };
@@ -132,6 +132,14 @@ impl Reader {
         }
         Ok((answer, waiter.state.memory))
     }
+}
+
+/// What came of asking Google for the awaited operation.
+#[derive(PartialEq)]
+enum Asked {
+    MayStillRun,
+    /// It has ended, Google does not know it, or there is no API to ask.
+    NothingMoreToLearn,
 }
 
 struct Waiter<'a> {
@@ -255,28 +263,41 @@ impl Waiter<'_> {
     /// Takes the awaited operation from the trail, together with a record that knows as much.
     async fn load_operation(&mut self) -> Result<(), EngineError> {
         let Some(id) = self.state.unfinished_operation().cloned() else { return Ok(()) };
-        let loaded = self.reader.services.store().load(self.target, &[id]).await?;
-        if let Some(row) = loaded.rows.into_iter().next() {
-            if row.operation.ended.is_some() {
-                self.take_record(Arc::new(self.reader.services.load(self.target).await?));
+        let Some(mut row) = self.row_of(&id).await? else { return Ok(()) };
+        // The log alone is not enough for a success, and no later read of the target need show this operation.
+        if (row.source, row.operation.outcome) == (Source::Log, Outcome::Succeeded) {
+            if self.ask_for_operation().await? == Asked::MayStillRun {
+                return Ok(());
             }
-            self.state.operation = Some(row.operation);
+            row = self.row_of(&id).await?.unwrap_or(row);
         }
+        if row.operation.ended.is_some() {
+            self.take_record(Arc::new(self.reader.services.load(self.target).await?));
+        }
+        self.state.operation = Some(row.operation);
         Ok(())
     }
 
+    async fn row_of(&self, id: &String) -> Result<Option<TrailRow>, EngineError> {
+        Ok(self.reader.services.store().load(self.target, slice::from_ref(id)).await?.rows.into_iter().next())
+    }
+
     /// What Google says of the awaited operation is a fact like any other.
-    async fn ask_for_operation(&mut self) -> Result<(), EngineError> {
+    async fn ask_for_operation(&mut self) -> Result<Asked, EngineError> {
         let (Some(id), Some(google)) = (self.state.unfinished_operation(), self.reader.services.google()) else {
-            return Ok(());
+            return Ok(Asked::NothingMoreToLearn);
         };
         let asked = self.reader.services.clock().mark();
         let result = google.operation(self.target, id).await;
         let is_known = result.as_ref().map(Option::is_some).map_err(Clone::clone);
         self.state.observe_operation(self.reader.services.clock().time_of(asked), is_known);
-        if let Ok(Some(observed)) = result {
-            self.reader.writer.queues.apply(self.target, vec![Input::Operation(Box::new(observed.row))]).await?;
-        }
-        Ok(())
+        let row = match result {
+            Ok(Some(observed)) => observed.row,
+            Ok(None) => return Ok(Asked::NothingMoreToLearn),
+            Err(_) => return Ok(Asked::MayStillRun),
+        };
+        let is_running = row.operation.outcome == Outcome::Running;
+        self.reader.writer.queues.apply(self.target, vec![Input::Operation(Box::new(row))]).await?;
+        Ok(if is_running { Asked::MayStillRun } else { Asked::NothingMoreToLearn })
     }
 }

@@ -4,13 +4,14 @@ use allclear::internal::model::{Goal, Phase, Reason, WaitOptions};
 
 use super::Stage;
 use crate::support::{
-    cloud::{Call, Fault},
+    cloud::{Call, Entry, Fault, Happening, OperationState},
     time::{hours, millis, mins, secs, sleep},
 };
 
 stories!(
     accepting_one_problem_hides_no_other,
     an_awaited_operation_that_cannot_be_read_is_an_error,
+    the_log_alone_does_not_make_an_awaited_operation_a_success,
     a_wait_during_the_retry_of_a_failed_pool_is_about_the_retry,
     a_wait_during_a_rollout_that_mends_a_group_is_about_the_rollout,
     a_wrong_clock_hides_no_failure_and_shortens_no_window,
@@ -50,6 +51,28 @@ async fn an_awaited_operation_that_cannot_be_read_is_an_error(stage: &Stage) {
     let resize = api.resize(3).takes(mins(1)).start();
     sleep(secs(5)).await;
     stage.exits(stage.wait_with(&api.target, awaiting(&resize.id), mins(60)), 1).await;
+}
+
+async fn the_log_alone_does_not_make_an_awaited_operation_a_success(stage: &Stage) {
+    let (web, api) = (stage.cloud.cluster("web").existing(), stage.cloud.group("api").existing());
+    stage.serve("").await;
+    for (target, request) in
+        [(&web.target, web.operation("UPDATE_CLUSTER")), (&api.target, api.resize(3).takes(hours(1)))]
+    {
+        let operation = request.start();
+        let options = WaitOptions { goal: Goal::Operation, ..awaiting(&operation.id) };
+        let wait = stage.wait_with(target, options, mins(60));
+        sleep(secs(30)).await;
+        stage.say("the log says that it has succeeded, while it runs on and then fails");
+        let time = stage.cloud.now();
+        let happening = Happening::Ended(OperationState { ended: Some(time), ..operation.state() });
+        stage.deliver(&Entry { time, serial: 1_000_000, target: target.clone(), happening }).await;
+        stage.hold(|_| true);
+        sleep(secs(30)).await;
+        operation.fail(13, "Internal error.");
+        stage.exits(wait, 3).await;
+        stage.release();
+    }
 }
 
 async fn a_wait_during_the_retry_of_a_failed_pool_is_about_the_retry(stage: &Stage) {
