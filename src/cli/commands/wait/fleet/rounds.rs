@@ -79,9 +79,9 @@ impl Rounds<'_> {
             let Some(((index, answer), slow_from)) = next else { break };
             match answer {
                 Ok(answer) if self.has_time() => {
-                    let (verdict, sequence) = (answer.verdict, answer.status.state.sequence);
-                    let before = answers[index].replace(answer).map(|before: WaitAnswer| before.status.state.sequence);
-                    if Instant::now() >= slow_from && before != Some(sequence) {
+                    let (verdict, work) = (answer.verdict, latest_work(&answer));
+                    let before = answers[index].replace(answer).as_ref().map(latest_work);
+                    if Instant::now() >= slow_from && before != Some(work) {
                         tally.take_afresh(index, verdict);
                     } else {
                         tally.take(index, verdict);
@@ -162,6 +162,35 @@ impl Rounds<'_> {
     }
 }
 
+/// Differs between two answers if there was work in between. Work on a target that is not ready sends no notice.
+fn latest_work(answer: &WaitAnswer) -> (u64, Option<String>) {
+    let state = &answer.status.state;
+    (state.sequence, state.operations.first().map(|operation| operation.id.clone()))
+}
+
 fn is_passing(error: &anyhow::Error) -> bool {
     error.downcast_ref().is_some_and(ClientError::is_passing)
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+    use serde_json::{from_value, json};
+
+    use super::*;
+    use crate::{policy::Policy, rules::Record};
+
+    #[test]
+    fn work_that_sends_no_notice_shows_between_two_answers() {
+        let target: Target = "projects/acme/locations/europe-west1/clusters/web".parse().unwrap();
+        let record = Record::new(target.clone(), Timestamp::UNIX_EPOCH);
+        let status = record.status(Policy::default().for_target(&target), Timestamp::UNIX_EPOCH);
+        let before = WaitAnswer { verdict: Verdict::Done, status };
+        let mut after = before.clone();
+        after.status.state.checked_at = Some(Timestamp::MAX);
+        assert_eq!(latest_work(&before), latest_work(&after));
+        after.status.state.operations =
+            from_value(json!([{"id": "a", "target": target, "outcome": "succeeded"}])).unwrap();
+        assert_ne!(latest_work(&before), latest_work(&after));
+    }
 }
