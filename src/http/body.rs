@@ -24,13 +24,9 @@ const REQUEST_LIMIT: Limit = Limit(16 << 10, "16 KiB");
 
 const DEADLINE: Duration = Duration::from_secs(10);
 
-/// The parameters of a route that takes them as JSON. One in the URL would be a condition that is silently dropped.
+/// The parameters of a route that takes them as JSON.
 pub(super) async fn receive_parameters<Q: Query>(request: Request) -> Result<Q, Refusal> {
-    let has_query = request.uri().query().is_some_and(|query| !query.is_empty());
     let (_, body) = receive(request, REQUEST_LIMIT).await?;
-    if has_query {
-        return Err(Refusal::bad_request("this route takes its parameters in the body, and none in the URL"));
-    }
     Q::from_json(&body).map_err(Refusal::bad_request)
 }
 

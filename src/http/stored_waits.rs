@@ -31,7 +31,12 @@ pub(super) async fn create_wait(
     Named(target): Named,
     request: Request,
 ) -> Result<impl IntoResponse, Refusal> {
+    let has_query = request.uri().query().is_some_and(|query| !query.is_empty());
     let request: WaitRequest = receive_parameters(request).await?;
+    // One in the URL would be a condition that is silently dropped.
+    if has_query {
+        return Err(Refusal::bad_request("this route takes its parameters in the body, and none in the URL"));
+    }
     let wait = NewWait {
         timeout: request.timeout(),
         callback_url: request.callback_url.ok_or_else(|| Refusal::bad_request("callback_url is needed"))?,

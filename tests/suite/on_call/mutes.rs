@@ -64,6 +64,14 @@ async fn a_bad_mute_is_refused_by_name_and_changes_nothing() {
 }
 
 #[tokio::test]
+async fn a_mute_passes_over_a_query_in_its_url() {
+    let rig = OnCall::start("", &[]).await;
+    let path = format!("/v1/{}/mute?from=chat", rig.web.target);
+    let (code, status) = rig.ask(Method::PUT, &path, json!({"for": "2h", "reason": "a"})).await;
+    assert!(code == 200 && status["muted"] == true, "{code} {status}");
+}
+
+#[tokio::test]
 async fn on_cloud_run_only_a_muter_may_and_only_by_the_token_that_was_checked() {
     let muters = Muters::OnCloudRun(vec!["Ana@example.com".to_owned()]);
     let service = service(Access { muters, ..Access::default() }, &[]);
