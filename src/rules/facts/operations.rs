@@ -267,6 +267,20 @@ impl Operations {
         keep_latest(&mut self.success_starts, subject, operation.time(), REPAIR_LIMIT);
     }
 
+    /// A success that was known only by its end was taken to have begun then, at `assumed`, and so may pass for a repair.
+    pub fn correct_start(&mut self, success: &Operation, assumed: Timestamp) {
+        let successes =
+            self.recent.iter().map(Arc::as_ref).chain([success]).filter(|known| known.outcome == Outcome::Succeeded);
+        if self.last_success.is_some_and(|(started, _)| started == assumed) {
+            self.last_success = successes.clone().filter_map(|known| Some((known.time(), known.ended?))).max();
+        }
+        let start = self.success_starts.get_mut(success.subject.as_deref().unwrap_or_default());
+        if let Some(start) = start.filter(|start| **start == assumed) {
+            let on_its_subject = successes.filter(|known| known.subject == success.subject);
+            *start = on_its_subject.map(Operation::time).max().unwrap_or(assumed);
+        }
+    }
+
     /// Like `last_success`, among the subjects that count.
     pub fn last_success_among(&self, counts: impl Fn(Option<&str>) -> bool) -> Option<(Timestamp, Timestamp)> {
         let counted =

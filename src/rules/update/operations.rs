@@ -37,7 +37,8 @@ impl Change<'_> {
     /// Merges one report, and says whether its row changed. `pools` are those of the read that it came with.
     pub(super) fn merge(&mut self, report: TrailRow, reporter: Reporter, pools: &[Pool]) -> bool {
         let (reported_outcome, reported_end) = (report.operation.outcome, report.operation.ended);
-        let before = self.trail.get(&report.operation.id).map(|row| row.operation.outcome);
+        let known = self.trail.get(&report.operation.id).map(|row| &row.operation);
+        let (before, known_time) = known.map(|known| (known.outcome, known.time())).unzip();
         let (row, is_changed) = self.trail.merge(report);
         if !is_changed && reporter == Reporter::Event {
             return false;
@@ -51,6 +52,11 @@ impl Change<'_> {
         }
         let TrailRow { operation, source, .. } = row;
         self.facts.operations.refresh(&operation);
+        if let Some(assumed) = known_time.filter(|time| before == Some(Outcome::Succeeded) && *time > operation.time())
+        {
+            self.facts.operations.correct_start(&operation, assumed);
+            self.needs_assessing = true;
+        }
 
         // The row never reopens, but while the API says that an operation runs, there is no ready.
         let is_seen_running = reporter == Reporter::SoundRead && reported_outcome == Outcome::Running;

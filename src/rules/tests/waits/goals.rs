@@ -266,6 +266,24 @@ fn a_success_out_of_scope_is_no_repair() {
 }
 
 #[test]
+fn a_success_that_was_known_by_its_end_alone_is_no_repair_once_its_start_is() {
+    let broken = || with_batch(pool("web", "ERROR"));
+    let earlier = || update("a", 5).on("web").done(90);
+    for (others, expected) in [(vec![], Some(Stuck)), (vec![update("b", 70).on("web").done(80)], None)] {
+        for by_event in [true, false] {
+            let mut case = Case::ready_cluster();
+            case.read(8, with_batch(pool("web", "RUNNING")), []);
+            case.read(10, broken(), []).event(91, earlier().last()).read(95, broken(), others.clone());
+            if by_event {
+                case.event(96, earlier().first());
+            }
+            case.read(100, broken(), (!by_event).then(earlier));
+            assert_eq!([plain(), only("web")].map(|options| verdict(&case, &options)), [expected; 2], "{by_event}");
+        }
+    }
+}
+
+#[test]
 fn a_repair_in_scope_counts_though_an_earlier_release_has_written_the_record() {
     let broken = || with_batch(pool("web", "ERROR"));
     let mut case = Case::ready_cluster();
