@@ -16,7 +16,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::{
     deployment::Deployment,
     dice::Dice,
-    judge::{CLOCK_ERROR, Judge, Promise},
+    judge::{CLOCK_ERROR, Promise},
     support::{
         routed::{Dropped, Route},
         time::{mins, secs, sleep},
@@ -63,7 +63,7 @@ fn undelivered(dropped: Dropped) -> Undelivered {
 #[async_trait]
 impl Courier for SimulatedCourier {
     async fn page(&self, receiver: &str, notice: &Notice) -> Result<(), Undelivered> {
-        self.link.carry(async { self.inboxes.take_page(&self.link.judge, receiver, notice) }).await.map_err(undelivered)
+        self.link.carry(async { self.inboxes.take_page(&self.link, receiver, notice) }).await.map_err(undelivered)
     }
 
     fn allowed_origin(&self, callback_url: &str) -> Result<String, String> {
@@ -81,11 +81,16 @@ impl Courier for SimulatedCourier {
 }
 
 impl Inboxes {
-    fn take_page(&self, judge: &Judge, receiver: &str, notice: &Notice) {
+    fn take_page(&self, Link { judge, weather, .. }: &Link, receiver: &str, notice: &Notice) {
         let (state, key) = (&notice.state, (receiver.to_owned(), notice.state.target.clone()));
         judge.note("pages", || format!("PAGE to {receiver}: {} #{}", state.name, state.sequence));
-        let last = self.pages.lock().unwrap().insert(key, notice.clone());
+        let last = self.last_page(receiver, &state.target);
         let after = last.as_ref().map_or(0, |last| last.state.sequence);
+        // Clocks that are far apart cut a lease short. A webhook can tell the late repeat by its sequence.
+        if receiver == "archive" && state.sequence < after && weather.climate.skew > CLOCK_ERROR {
+            return judge.count("pages that were repeated after a later one");
+        }
+        self.pages.lock().unwrap().insert(key, notice.clone());
         let is_right = match (receiver, notice.event) {
             _ if state.sequence <= after => state.sequence == after,
             ("archive", _) => state.sequence == after + 1,

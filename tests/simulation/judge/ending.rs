@@ -33,7 +33,9 @@ impl Deployment {
         let Some(rightful) = self.rightful_phase(target) else { return judge.count("endings that never came to rest") };
         let stored = self.store.load(target, &[]).await.unwrap().record;
         let Some((record, _)) = stored.filter(|(record, _)| !record.is_blank()) else {
-            let is_excused = rightful == Phase::Deleted || rightful == Phase::Ready && !self.weather.climate.has_sweeps;
+            // Only a sweep finds a target on which nothing has been logged.
+            let is_quiet = rightful == Phase::Ready || judge.operations(target).iter().all(|op| !op.logged);
+            let is_excused = rightful == Phase::Deleted || is_quiet && !self.weather.climate.has_sweeps;
             return judge.require(promise, is_excused, || format!("{target} was never found: {truth:?}"));
         };
         let is_right = record.phase() == rightful && (truth.uid.is_none() || record.uid() == truth.uid.as_deref());
@@ -78,7 +80,11 @@ impl Deployment {
 
     pub async fn require_prompt_answer(self: &std::sync::Arc<Self>, target: &Target) {
         let Some(rightful) = self.rightful_phase(target) else { return };
-        let ask = async || self.wait(Mode::Server, target, &WaitOptions::default(), mins(1)).await;
+        // If this wait is the first to find it, its deadlines begin only now.
+        let stored = self.store.load(target, &[]).await.unwrap().record;
+        let is_unseen = rightful == Phase::Stuck && stored.is_none_or(|(record, _)| record.is_blank());
+        let patience = mins(if is_unseen { 12 } else { 1 });
+        let ask = async || self.wait(Mode::Server, target, &WaitOptions::default(), patience).await;
         let mut answer = ask().await;
         // A sweep does not show that a ready group's request has failed. With no event, this read is the first to tell.
         let has_failed = answer.status.state.problems.iter().any(|problem| problem.reason == Reason::OperationFailed);
@@ -110,8 +116,9 @@ impl Deployment {
         let Some(rightful) = self.rightful_phase(target) else { return };
         let wait = async |mode| exit_code(self.wait(mode, target, &options, mins(12)).await.verdict);
         let (with, without, stored) = tokio::join!(wait(Mode::Server), wait(Mode::Direct), wait(Mode::Stored));
-        let is_excused =
-            with != without && needs_history && (rightful, with) == (Phase::Stuck, exit_code(Verdict::Stuck));
+        let is_held_back = with == exit_code(Verdict::Stuck)
+            || options.goal == Goal::Usable && options.through_stuck && with == exit_code(Verdict::TimedOut);
+        let is_excused = with != without && needs_history && rightful == Phase::Stuck && is_held_back;
         if is_excused {
             self.judge.note("waits that only a server could call stuck", || format!("EXCUSED: it exits {without}"));
         }
