@@ -71,7 +71,7 @@ impl Change<'_> {
             let is_first = self.facts.identity.uid.is_none();
             self.identify(uid, created, start.at);
             if is_first {
-                self.establish(&operations, start.at);
+                self.establish(&operations, pools_of(&resource), start.at);
             }
         }
         let reporter = if is_sound { Reporter::SoundRead } else { Reporter::OvertakenRead };
@@ -102,14 +102,14 @@ impl Change<'_> {
     }
 
     /// A target that was there before us is past its first settling if the list shows a quiet window since its creation.
-    fn establish(&mut self, listed: &[ObservedOperation], at: Timestamp) {
-        let identity = &mut self.facts.identity;
-        if identity.created_while_watched {
+    fn establish(&mut self, listed: &[ObservedOperation], pools: &[Pool], at: Timestamp) {
+        if self.facts.identity.created_while_watched {
             return;
         }
-        let mut spans: Vec<_> =
-            listed.iter().map(|observed| (observed.row.operation.time(), observed.row.operation.ended)).collect();
+        let work = listed.iter().map(|observed| &observed.row).filter(|row| !self.is_auto_provisioning(row, pools));
+        let mut spans: Vec<_> = work.map(|row| (row.operation.time(), row.operation.ended)).collect();
         spans.sort_unstable();
+        let identity = &mut self.facts.identity;
         let mut busy_until = identity.created.unwrap_or(Timestamp::UNIX_EPOCH);
         for (started, ended) in spans.into_iter().chain([(at, None)]) {
             identity.is_established |= started.duration_since(busy_until) >= self.cx.policy.quiet;
@@ -131,10 +131,7 @@ impl Change<'_> {
         reporter: Reporter,
         at: Timestamp,
     ) -> bool {
-        let pools = match resource {
-            Resource::Cluster(cluster) => &cluster.pools[..],
-            _ => &[],
-        };
+        let pools = pools_of(resource);
         let (mut is_auto_provisioning, mut overdue) = (false, Vec::new());
         operations.sort_by_key(|observed| observed.row.operation.time());
         let earlier_failures = self.failures_in_hindsight(&operations, pools, at);
@@ -230,5 +227,12 @@ impl Change<'_> {
         self.facts.version = version;
         self.facts.last_read =
             Some(last_read(resource, Sighting { before: self.facts, policy: self.cx.policy, at, is_sound }));
+    }
+}
+
+fn pools_of(resource: &Resource) -> &[Pool] {
+    match resource {
+        Resource::Cluster(cluster) => &cluster.pools,
+        _ => &[],
     }
 }

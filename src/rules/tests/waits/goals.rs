@@ -90,6 +90,20 @@ fn a_new_cluster_is_usable_only_once_it_has_been_ready() {
 }
 
 #[test]
+fn auto_provisioning_hides_no_quiet_window_in_which_a_cluster_has_been_ready() {
+    for (pool_name, expected) in [("nap-1", Some(Done)), ("batch", None)] {
+        let pool_create = Op(Operation { actor: None, ..op("b", "CREATE_NODE_POOL", -399).0 }, Progress::default());
+        let listed = [
+            create("a", -500).done(-400),
+            pool_create.on(pool_name).done(-10),
+            op("c", "UPGRADE_NODES", -9).on("batch"),
+        ];
+        let cluster = Cluster { pools: with_batch(pool("batch", "RUNNING")).pools, ..born("new", -500) };
+        assert_eq!(verdict(Case::new(web()).read(10, cluster, listed), &goal(Goal::Usable)), expected);
+    }
+}
+
+#[test]
 fn a_wait_for_an_operation_heeds_no_other_and_ends_if_its_own_is_overdue() {
     let mut case = Case::ready_cluster().with_deadline(100);
     case.read(230, cluster(), [update("slow", 10), update("mine", 150).done(160)]);
