@@ -42,6 +42,9 @@ pub struct Operations {
     /// Those that have been cleared, oldest first. A wait that was under way when one failed may not have heard of it yet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outlived: Vec<Operation>,
+    /// Those that ended after the target's deletion began, oldest first. They may have run on a namesake that we have yet to see.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unclaimed: Vec<Operation>,
     /// The latest to fail, cleared or not. It outlasts a deletion.
     pub last_failure: Option<Box<Operation>>,
     /// When the latest to succeed began, and when it ended.
@@ -185,7 +188,7 @@ impl Operations {
         let failed = self.failures.iter_mut().map(|failure| &mut failure.operation);
         let failed = failed.chain(&mut self.outlived).chain(self.last_failure.as_deref_mut());
         let recent = self.recent.iter_mut().filter(|copy| copy.id == operation.id).map(Arc::make_mut);
-        for copy in open.chain(recent).chain(failed).filter(|copy| copy.id == operation.id) {
+        for copy in open.chain(recent).chain(failed).chain(&mut self.unclaimed).filter(|copy| copy.id == operation.id) {
             copy.clone_from(operation);
         }
         self.recent.sort_by(|a, b| (b.time(), &b.id).cmp(&(a.time(), &a.id)));
@@ -203,6 +206,13 @@ impl Operations {
             self.refresh(operation);
             self.recent.truncate(RECENT_LIMIT);
         }
+    }
+
+    pub fn add_unclaimed(&mut self, operation: &Operation) {
+        self.unclaimed.retain(|other| other.id != operation.id);
+        self.unclaimed.push(operation.clone());
+        self.unclaimed.sort_by_key(|operation| operation.ended);
+        keep_last(&mut self.unclaimed, RECENT_LIMIT);
     }
 
     /// Keeps the newest failure of each subject, and beside it any failure to create that subject.

@@ -20,6 +20,17 @@ fn a_record_stops_growing_however_long_its_target_churns() {
 }
 
 #[test]
+fn a_deleted_target_keeps_the_latest_20_ends_for_a_namesake() {
+    let mut case = Case::ready_cluster();
+    case.read(100, Resource::Missing, []);
+    for n in (110..140).rev() {
+        case.event(200, update(&format!("u{n}"), n).done(n).last());
+    }
+    let kept = &case.record.facts.operations.unclaimed;
+    assert_eq!((kept.len(), kept[0].id.as_str()), (20, "u120"));
+}
+
+#[test]
 fn a_read_is_trimmed_to_what_is_open_or_new_and_to_the_newest_400() {
     let mut case = Case::ready_cluster();
     case.read(1_000, cluster(), []).event(1_001, update("doubted", 1));

@@ -95,3 +95,54 @@ fn on_events_alone_a_life_begins_with_its_create_whichever_entry_comes_first() {
     case.event(100, create("c", 0).done(100).last()).event(101, create("c", 0));
     assert_eq!(case.event(102, update("u", 50)).stands().0, "busy");
 }
+
+fn failed_create() -> Op {
+    create("c", 110).failed(120, "")
+}
+
+#[test]
+fn a_successors_failed_create_counts_when_its_end_comes_before_its_start() {
+    let mut events_only = Case::events_only();
+    events_only.run(delete("d", 90).done(100));
+    for mut case in [deleted_at_100(Case::ready_cluster()), events_only] {
+        case.event(121, failed_create().last()).event(122, failed_create().first());
+        assert_eq!((case.summary(), case.listed()), ("CREATE_CLUSTER failed".to_owned(), vec!["c".to_owned()]));
+    }
+}
+
+#[test]
+fn a_successor_is_not_ready_after_a_failed_create_that_was_reported_before_it_was_seen() {
+    for failure in [failed_create(), op("c", "CREATE_NODE_POOL", 115).on("main").failed(120, "")] {
+        let mut case = deleted_at_100(Case::ready_cluster());
+        case.event(121, failure.clone().last()).read(200, born("new", 110), [failure.clone()]);
+        assert_eq!(case.read(400, born("new", 110), [failure]).said(), ["stuck OPERATION_FAILED UNKNOWN"]);
+    }
+}
+
+#[test]
+fn the_same_holds_for_a_group_whose_operations_no_list_shows() {
+    let mut case = deleted_at_100(Case::ready_group());
+    case.event(121, op("c", "compute.instanceGroupManagers.insert", 110).failed(120, "").last());
+    let successor = Group { created: Some(t(110)), ..successor_group() };
+    assert_eq!(case.read(200, successor.clone(), []).read(400, successor, []).stands().0, "stuck");
+}
+
+#[test]
+fn a_repair_that_was_reported_before_the_successor_was_seen_counts_too() {
+    let mut case = deleted_at_100(Case::ready_cluster());
+    case.event(121, op("c", "CREATE_NODE_POOL", 115).on("main").failed(120, "").last());
+    case.event(141, op("again", "CREATE_NODE_POOL", 130).on("main").done(140).last());
+    assert_eq!(case.read(200, born("new", 110), []).read(400, born("new", 110), []).stands().0, "ready");
+}
+
+#[test]
+fn a_failed_create_that_left_nothing_is_not_held_against_the_next() {
+    let after_it = || {
+        let mut case = deleted_at_100(Case::ready_cluster());
+        case.event(121, failed_create().last());
+        case
+    };
+    assert_eq!(after_it().event(300, create("next", 300)).said(), ["busy"]);
+    assert_eq!(after_it().read(310, born("new", 300), []).said(), ["busy"]);
+    assert_eq!(after_it().read(130, Resource::Missing, []).event(300, update("u", 300)).said(), ["busy"]);
+}

@@ -52,6 +52,20 @@ impl Change<'_> {
             // `createTime` is cut to whole seconds, so it alone can miss a cluster made just after we began.
             self.facts.identity.created_while_watched |= operation.started >= self.cx.watched_since();
         }
+        self.claim_ends(operation.started.filter(|_| operation.creates_target()));
+    }
+
+    /// Gives a new bearer the ends that were reported before it was seen, since a second report of an end is no news.
+    /// What ended before `create_began` ran on another.
+    fn claim_ends(&mut self, create_began: Option<Timestamp>) {
+        if self.facts.is_deleted() {
+            return;
+        }
+        for operation in std::mem::take(&mut self.facts.operations.unclaimed) {
+            if operation.ended >= create_began {
+                self.close(&operation, self.cx.dated(operation.ended), None);
+            }
+        }
     }
 
     fn follow_create_unverified(&mut self, operation: &Operation) {
@@ -119,11 +133,13 @@ impl Change<'_> {
             let identity = &mut self.facts.identity;
             identity.uid = uid.cloned();
             identity.created_while_watched |= created >= self.cx.watched_since();
+            self.claim_ends(created);
         }
     }
 
     /// Marks the target as gone, with nothing left to wait for.
     pub(super) fn delete(&mut self, began: Timestamp, ended: Timestamp) {
+        self.facts.operations.unclaimed.retain(|operation| operation.ended >= Some(began));
         if !self.facts.is_deleted() {
             self.facts.operations.open.clear();
             self.facts.operations.failures.clear();

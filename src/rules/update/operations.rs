@@ -110,7 +110,7 @@ impl Change<'_> {
         }
     }
 
-    fn close(&mut self, operation: &Operation, ended: Timestamp, before: Option<Outcome>) {
+    pub(super) fn close(&mut self, operation: &Operation, ended: Timestamp, before: Option<Outcome>) {
         self.facts.operations.drains.forget(operation);
         let was_open = self.facts.operations.take_open(&operation.id).map(|open| open.tracking);
         if was_open.is_some() {
@@ -120,9 +120,12 @@ impl Change<'_> {
         if self.concerns_this_bearer(operation) || operation.creates_target() || operation.deletes_target() {
             self.facts.operations.note_outcome(operation, ended);
         }
-        if self.facts.is_deleted() {
+        if let Some(deletion) = self.facts.identity.deletion {
             // If it ran on a namesake that we have yet to see, that one's window counts from here.
             self.facts.operations.restart_window(None, ended);
+            if ended > deletion.began && !operation.deletes_target() {
+                self.facts.operations.add_unclaimed(operation);
+            }
         }
         if was_open.is_none() && before == Some(operation.outcome) || !self.concerns_this_bearer(operation) {
             return;
